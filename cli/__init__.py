@@ -1,0 +1,1 @@
+"""The dbgctl command: its options, scenario files and output."""

@@ -1,0 +1,1 @@
+"""All that runs inside lldb. Standard library only, Python 3.9, relative imports."""

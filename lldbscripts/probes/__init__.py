@@ -1,0 +1,1 @@
+"""Probes: breakpoints that record a call and go on."""

@@ -1,0 +1,345 @@
+"""The report's shape, for live runs and for pasted text alike.
+
+Every type is plain JSON data. A key is left out when it is unknown. Addresses and captured
+integers are lower-case hex strings with no padding: `hex(n)` writes them, `int(s, 16)` reads them.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+FORMAT = 1
+
+Outcome = Literal["crashed", "killed", "exited", "timeout", "detached", "interrupted", "error"]
+Confidence = Literal["proven", "likely", "possible"]
+
+
+class Variable(TypedDict, total=False):
+    """An argument or local of a frame."""
+
+    name: str
+    type: str
+    value: str
+    summary: str
+    argument: bool
+    unavailable: str
+
+
+class SourceLine(TypedDict):
+    """One line of a source file."""
+
+    line: int
+    text: str
+
+
+class Frame(TypedDict, total=False):
+    """One stack frame. Inlined calls are frames of their own in a live run."""
+
+    module: str  # base name
+    module_path: str
+    module_offset: str  # a caller's points into its call instruction, as in a tombstone
+    apk_offset: str
+    build_id: str
+    pc: str
+    sp: str
+    function: str
+    function_offset: str
+    demangled: str
+    doubt: str  # why `function` may be wrong
+    file: str
+    line: int
+    inlined: bool
+    inlines: list[Frame]  # of a pasted frame: the calls inlined at this pc, innermost first
+    symbolized_by: Literal["build-id", "file-name"]
+    variables: list[Variable]
+    source: list[SourceLine]
+
+
+class Thread(TypedDict, total=False):
+    """A thread and its stack."""
+
+    tid: int
+    name: str
+    frames: list[Frame]
+    more_frames: bool
+
+
+class Mapping(TypedDict, total=False):
+    """One line of the memory map."""
+
+    start: str
+    end: str
+    permissions: str  # such as "r-xp"
+    offset: str
+    name: str
+    file_size: str  # the mapped file's size now, where it was looked up
+
+
+class Module(TypedDict, total=False):
+    """A loaded ELF file."""
+
+    name: str
+    path: str  # on the device
+    base: str
+    build_id: str
+    symbols: Literal["dwarf", "symtab", "exports", "none"]
+    symbol_file: str  # the host file that gave the symbols
+    runtimes: list[str]  # the packs whose symbols it holds
+
+
+class HeapBlock(TypedDict, total=False):
+    """A block of the heap, as its allocator's header describes it."""
+
+    start: str
+    size: str
+    allocator: str
+    state: Literal["allocated", "freed"]
+
+
+class Address(TypedDict, total=False):
+    """What an address is."""
+
+    address: str
+    untagged: str
+    tag: str
+    memory_tag: str
+    description: str
+    mapping: Mapping
+    before: Mapping  # the nearest mapping below
+    module: str
+    module_offset: str
+    symbol: str
+    symbol_offset: str
+    stack_of: int
+    block: HeapBlock
+    block_before: HeapBlock
+    vtable: str
+    dynamic_type: str
+
+
+class Instruction(TypedDict, total=False):
+    """The instruction at the faulting pc."""
+
+    bytes: str  # hex digits, in memory order
+    text: str
+    access: Literal["read", "write", "execute"]
+    size: int
+    base_register: str
+    effective_address: str
+    extension: str
+
+
+class Thrown(TypedDict, total=False):
+    """An exception that nothing caught."""
+
+    language: str
+    type: str
+    message: str
+
+
+class Crash(TypedDict, total=False):
+    """One fatal signal, and the process as it stood."""
+
+    signal: str
+    code: str
+    fault_address: str
+    sender_pid: int
+    pid: int
+    tid: int
+    thread_name: str
+    process: str
+    abi: str
+    abort_message: str
+    exception: Thrown
+    frames: list[Frame]
+    frame_count: int
+    more_frames: bool
+    signature: str
+    registers: dict[str, str]
+    instruction: Instruction
+    fault: Address
+    pointers: dict[str, Address]  # by register
+    threads: list[Thread]  # the other threads
+    memory_map: list[Mapping]
+    cpu_features: list[str]
+    facts: dict[str, Any]  # what each pack read at the crash, by pack name
+    handled_by: str  # how the process ended, when its own handler took the signal first
+    causes: list[str]  # as debuggerd or a sanitizer printed them
+    stacks: dict[str, list[Frame]]  # such as allocated_by and freed_by
+    fingerprint: str  # the device's build
+    log: list[str]  # of a pasted crash: what its process logged just before
+    origin: str  # of a pasted crash: its file and line
+    shape: str  # of a pasted crash: the report format that it was in
+    run: int
+
+
+class Probe(TypedDict, total=False):
+    """A probe and how it fared."""
+
+    at: str
+    state: Literal["armed", "unresolved"]
+    hits: int
+    reason: str
+    pack: str
+    modules: list[str]
+    found_by: str
+    budget_spent: int  # how often it ran out of hits and was paused
+    paused: bool  # it was paused at the end, so its last values are not the last call's
+
+
+class Value(TypedDict, total=False):
+    """Something that was read from the process, or why it could not be."""
+
+    name: str
+    value: str  # hex, or the text itself when `type` is "string"
+    type: Literal["string"]
+    unavailable: str
+    at: str
+    tid: int
+    hit: int  # the `seq` of the hit; left out when read at the crash
+    source: Literal["register", "dwarf", "layout"]
+    details: dict[str, str]
+    stale: str  # why this may not belong to the last call
+
+
+class Hit(TypedDict, total=False):
+    """One call of a probed function."""
+
+    seq: int
+    time: float  # seconds since the probes were armed
+    at: str
+    tid: int
+    values: dict[str, str]
+    caller: Frame
+    returned: bool  # only where the return was watched
+
+
+class Finding(TypedDict, total=False):
+    """An explanation, and what it rests on."""
+
+    kind: str
+    confidence: Confidence
+    summary: str
+    evidence: list[str]
+    advice: str
+    command: str  # the command that would prove it
+    sequence: list[str]  # a race, as what each thread did
+    stacks: dict[str, list[Frame]]
+    crash: int  # index into `crashes`
+
+
+class Hold(TypedDict, total=False):
+    """A place where the first thread to arrive is held while the others go on."""
+
+    module: str
+    build_id: str
+    offset: str
+    seconds: float
+    function: str
+    function_offset: str
+    tid: int
+
+
+class Group(TypedDict, total=False):
+    """Crashes that share a signature."""
+
+    signature: str
+    title: str
+    count: int
+    crashes: list[int]  # indexes into `crashes`
+    rate: float
+    rate_low: float
+    rate_high: float
+
+
+class DeviceDetails(TypedDict, total=False):
+    """The device that a process ran on."""
+
+    serial: str
+    model: str
+    android: str
+    sdk: int
+    fingerprint: str
+    soc: str
+    abis: list[str]
+    kernel: str
+    page_size: int
+    cpu_features: list[str]
+    emulator: bool
+
+
+class Subject(TypedDict, total=False):
+    """The process that was debugged."""
+
+    pid: int
+    command: list[str]
+    package: str
+    cwd: str
+    env: dict[str, str]  # only what the scenario set, and the library search paths
+    access: str
+    abi: str
+
+
+class Problem(TypedDict, total=False):
+    """Why there is no verdict."""
+
+    message: str
+    remedy: str
+
+
+class MissingSymbols(TypedDict, total=False):
+    """A library that `--symbols` did not supply."""
+
+    module: str
+    build_id: str
+    reason: str
+
+
+class MemorySample(TypedDict):
+    """The process's resident memory at one time."""
+
+    time: float
+    rss_bytes: int
+
+
+class Report(TypedDict, total=False):
+    """All that is known."""
+
+    format: int
+    source: Literal["live", "core", "text"]
+    created: str
+    tools: dict[str, str]
+    outcome: Outcome
+    exit_code: int
+    error: Problem
+    runs: int
+    crashes: list[Crash]
+    probes: list[Probe]
+    values: list[Value]
+    findings: list[Finding]
+    history: list[Hit]
+    threads: list[Thread]  # every stack, when a run timed out
+    modules: list[Module]
+    device: DeviceDetails
+    subject: Subject
+    output: dict[str, str]  # the ends of stdout, stderr and logcat
+    memory: list[MemorySample]
+    hold: Hold
+    groups: list[Group]
+    rate_ruled_out: float
+    missing_symbols: list[MissingSymbols]
+    notes: list[str]
+    bundle: str
+
+
+def new_report(source: Literal["live", "core", "text"], outcome: Outcome) -> Report:
+    """Return a report with the keys that every report has."""
+    return {
+        "format": FORMAT,
+        "source": source,
+        "outcome": outcome,
+        "crashes": [],
+        "probes": [],
+        "values": [],
+        "findings": [],
+    }

@@ -1,0 +1,1 @@
+"""All that reaches outside: devices, lldb-server, libraries, apps, crash logs and host lldb."""
