@@ -1,0 +1,1 @@
+"""The stopped process, read through lldb, and its memory map."""

@@ -1,0 +1,48 @@
+"""A process's memory map, as /proc/PID/maps gives it. Nothing here imports lldb."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..report.model import Mapping
+
+_LINE = re.compile(r"([0-9a-f]+)-([0-9a-f]+) (\S{4}) ([0-9a-f]+) \S+ (\d+) *(.*)")
+
+
+class Region(NamedTuple):
+    """One mapping."""
+
+    start: int
+    end: int
+    permissions: str
+    offset: int = 0
+    inode: int = 0
+    name: str = ""
+
+    def to_json(self) -> Mapping:
+        """Return the region as a report holds it."""
+        mapping: Mapping = {
+            "start": hex(self.start),
+            "end": hex(self.end),
+            "permissions": self.permissions,
+            "offset": hex(self.offset),
+        }
+        if self.name:
+            mapping["name"] = self.name
+        return mapping
+
+
+def parse_maps(text: str) -> list[Region]:
+    """Return the regions in the text of /proc/PID/maps, lowest first."""
+    return [
+        Region(int(m[1], 16), int(m[2], 16), m[3], int(m[4], 16), int(m[5]), m[6])
+        for m in map(_LINE.fullmatch, text.split("\n"))
+        if m
+    ]
+
+
+def region_at(regions: Iterable[Region], address: int) -> Region | None:
+    """Return the region that holds an untagged address."""
+    return next((region for region in regions if region.start <= address < region.end), None)
