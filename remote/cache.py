@@ -1,0 +1,111 @@
+"""The cache folder on the host, which several runs of dbgctl may share."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from remote.errors import DbgctlError
+
+PARTIAL_SUFFIX = ".partial"
+_TAG = "CACHEDIR.TAG"
+_TAG_TEXT = "Signature: 8a477f597d28d172789f06886806bc55\n# This folder is dbgctl's cache.\n"
+
+
+class DiskFullError(DbgctlError):
+    """A disk on the host or on the device has no room left."""
+
+
+def cache_dir() -> Path:
+    """Return the cache folder, made if need be and private to the user."""
+    folder = _location()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (folder / _TAG).exists() and not any(folder.iterdir()):
+            with suppress(OSError):
+                (folder / _TAG).write_text(_TAG_TEXT, encoding="ascii")
+    except OSError as error:
+        raise DbgctlError(
+            f"cannot use {folder} as the cache folder: {error.strerror}.",
+            "Set DBGCTL_CACHE_DIR to a folder that you can write to.",
+        ) from error
+    return folder
+
+
+def is_own(folder: Path) -> bool:
+    """Return whether `folder` was empty when it became the cache, so all in it is dbgctl's."""
+    try:
+        return (folder / _TAG).read_text(encoding="ascii", errors="replace") == _TAG_TEXT
+    except OSError:
+        return False
+
+
+def _location() -> Path:
+    chosen = os.environ.get("DBGCTL_CACHE_DIR")
+    if chosen:
+        return Path(chosen).expanduser().absolute()
+    return platformdirs.user_cache_path("dbgctl", appauthor=False)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield an empty private file to fill, which becomes `path` only if the block ends well."""
+    partial: Path | None = None
+    try:
+        with host_disk(path):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            handle, name = tempfile.mkstemp(prefix=".", suffix=PARTIAL_SUFFIX, dir=path.parent)
+            os.close(handle)
+            partial = Path(name)
+            yield partial
+            _publish(partial, path)
+    finally:
+        if partial is not None:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def _publish(partial: Path, path: Path) -> None:
+    try:
+        partial.replace(path)
+    except PermissionError:
+        # Windows cannot replace a file that is open: another run has published it and reads it.
+        if not path.is_file():
+            raise
+
+
+@contextmanager
+def host_disk(path: Path) -> Iterator[None]:
+    """Turn a full disk, met while `path` is written, into an error for the user."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise DiskFullError(
+            f"this computer's disk is full: cannot write {path}.",
+            "Free some space, or set DBGCTL_CACHE_DIR and --out to folders on another disk.",
+        ) from error
+
+
+def read_table(name: str) -> dict[str, Any]:
+    """Return the JSON object cached as `name`, or an empty one if it is missing or damaged."""
+    try:
+        table = json.loads((cache_dir() / name).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return table if isinstance(table, dict) else {}
+
+
+def write_table(name: str, table: dict[str, Any]) -> None:
+    """Cache a JSON object that only saves time, so that failing to keep it is no error."""
+    with suppress(OSError, DiskFullError), atomic_write(cache_dir() / name) as partial:
+        partial.write_text(json.dumps(table), encoding="ascii")

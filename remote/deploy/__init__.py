@@ -1,0 +1,1 @@
+"""What dbgctl puts on a device, and takes away again: lldb-server, programs, their files."""

@@ -1,0 +1,1 @@
+"""The devices that dbgctl can reach: phones behind adb, and this computer."""

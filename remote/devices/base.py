@@ -1,0 +1,129 @@
+"""What every device offers: a shell under some identity, files, and sockets."""
+
+from __future__ import annotations
+
+import shlex
+import socket
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from lldbscripts.report.model import DeviceDetails
+from remote.devices.details import DETAILS_SCRIPT, parse_details
+from remote.errors import DbgctlError
+from remote.progress import Progress, ignore
+
+
+class CommandTimeoutError(DbgctlError):
+    """A command overran its time on a device that still answers."""
+
+
+class FetchError(DbgctlError):
+    """A file on the device is missing or may not be read."""
+
+
+class RefusedError(DbgctlError):
+    """Nothing on the device listens under the name that was asked for."""
+
+
+def quote(word: object) -> str:
+    """Return `word` as one word of a device shell command, whatever it holds."""
+    return shlex.quote(str(word))
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a device command ended."""
+
+    status: int
+    stdout: bytes
+    stderr: bytes
+
+    @property
+    def text(self) -> str:
+        """The standard output, decoded tolerantly."""
+        return self.stdout.decode("utf-8", "replace")
+
+    @property
+    def complaint(self) -> str:
+        """What the command said about its failure, on either stream."""
+        return (self.stderr.strip() or self.stdout.strip()).decode("utf-8", "replace")
+
+
+class Job(ABC):
+    """A command that goes on running. Its standard input stays open until it is closed."""
+
+    @abstractmethod
+    def read(self) -> bytes:
+        """Return the next output of either stream, waiting for it; empty at the end."""
+
+    @abstractmethod
+    def write(self, data: bytes) -> None:
+        """Send `data` to the command's standard input."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Hang up on the command, and wake a thread that waits in `read`. Harmless twice."""
+
+
+class Shell(ABC):
+    """Somebody's identity on a device. Its methods may be called from several threads."""
+
+    name: str
+
+    @abstractmethod
+    def run(self, script: str, *, timeout: float = 30, stdin: bytes | None = None) -> Result:
+        """Return how the `sh` script ended. Raises CommandTimeoutError or LinkError."""
+
+    @abstractmethod
+    def spawn(self, script: str) -> Job:
+        """Return the `sh` script as a job, without waiting for it."""
+
+    @abstractmethod
+    def fetch(
+        self,
+        path: PurePosixPath,
+        dest: Path,
+        *,
+        offset: int = 0,
+        size: int | None = None,
+        progress: Progress = ignore,
+    ) -> None:
+        """Copy a device file, or `size` bytes from `offset`, to `dest`: whole or not at all.
+
+        Raises FetchError if the file cannot be read or ends before the range does.
+        """
+
+
+class Device(Shell):
+    """A phone or this computer, and the shell that it gives without asking for more."""
+
+    serial: str
+    is_local: bool
+    home: PurePosixPath  # dbgctl's own folder
+    _details: DeviceDetails | None = None
+
+    @abstractmethod
+    def connect(self, abstract_name: str) -> socket.socket:
+        """Return a blocking stream to an abstract socket on the device. Raises RefusedError."""
+
+    @abstractmethod
+    def open_service(self, name: str) -> socket.socket:
+        """Return a blocking stream to a service of adbd, such as `jdwp:PID`."""
+
+    @abstractmethod
+    def push(
+        self,
+        source: Path,
+        target: PurePosixPath,
+        *,
+        mode: int = 0o644,
+        progress: Progress = ignore,
+    ) -> None:
+        """Copy a host file to the device with its modification time, making folders as needed."""
+
+    def details(self) -> DeviceDetails:
+        """Return what a report says about this device. It is asked only once."""
+        if self._details is None:
+            self._details = parse_details(self.serial, self.run(DETAILS_SCRIPT).text)
+        return self._details

@@ -1,0 +1,51 @@
+"""What a report says about a device, gathered in one shell call."""
+
+from __future__ import annotations
+
+import re
+
+from lldbscripts.report.model import DeviceDetails
+
+# One getprop prints every property. Any of these tools may be missing.
+DETAILS_SCRIPT = r"""exec 2>/dev/null
+getprop | grep -E '^\[ro\.(product|build|soc|board|kernel|boot\.qemu)'
+read -r release </proc/sys/kernel/osrelease; echo "[kernel]: [$release]"
+grep -h -m1 -E '^(Features|flags|KernelPageSize)' /proc/cpuinfo /proc/self/smaps
+"""
+
+_PROPERTY = re.compile(r"^\[([^\]]+)\]: \[(.+)\]\r?$", re.MULTILINE)
+_FEATURES = re.compile(r"^(?:Features|flags)\s*:(.*)$", re.MULTILINE)
+_PAGE_SIZE = re.compile(r"^KernelPageSize:\s*(\d+) kB", re.MULTILINE)
+
+
+def parse_details(serial: str, text: str) -> DeviceDetails:
+    """Return the details in the output of DETAILS_SCRIPT, leaving out what it does not give."""
+    properties = dict(_PROPERTY.findall(text))
+    details = DeviceDetails(serial=serial)
+    details.update(_android_details(properties))
+    if kernel := properties.get("kernel"):
+        details["kernel"] = kernel
+    if page_size := _PAGE_SIZE.search(text):
+        details["page_size"] = int(page_size[1]) * 1024
+    if features := _FEATURES.search(text):
+        details["cpu_features"] = features[1].split()
+    return details
+
+
+def _android_details(properties: dict[str, str]) -> DeviceDetails:
+    details = DeviceDetails()
+    if model := properties.get("ro.product.model"):
+        details["model"] = model
+    if android := properties.get("ro.build.version.release"):
+        details["android"] = android
+    if (sdk := properties.get("ro.build.version.sdk", "")).isdecimal():
+        details["sdk"] = int(sdk)
+    if fingerprint := properties.get("ro.build.fingerprint"):
+        details["fingerprint"] = fingerprint
+    if soc := properties.get("ro.soc.model") or properties.get("ro.board.platform"):
+        details["soc"] = soc
+    if abis := properties.get("ro.product.cpu.abilist"):
+        details["abis"] = abis.split(",")
+    if "1" in (properties.get("ro.kernel.qemu"), properties.get("ro.boot.qemu")):
+        details["emulator"] = True
+    return details

@@ -1,0 +1,1 @@
+"""Finding lldb, lldb-server and LLVM's tools on Linux, macOS and Windows."""
