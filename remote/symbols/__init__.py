@@ -1,0 +1,1 @@
+"""Symbol files on the host: finding them by build id, and naming frames with them."""
