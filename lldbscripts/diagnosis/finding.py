@@ -1,0 +1,36 @@
+"""How a rule states what it found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..report.model import Confidence, Finding
+
+
+def finding(
+    kind: str,
+    confidence: Confidence,
+    summary: str,
+    evidence: Iterable[str | None],
+    advice: str,
+    command: str | None = None,
+) -> Finding:
+    """Return a finding. Empty lines of evidence are dropped, so a rule can list optional ones."""
+    found: Finding = {
+        "kind": kind,
+        "confidence": confidence,
+        "summary": summary,
+        "evidence": [line for line in evidence if line],
+        "advice": advice,
+    }
+    if command:
+        found["command"] = command
+    return found
+
+
+def addendum(kind: str, evidence: Iterable[str | None], sentence: str = "") -> Finding:
+    """Return evidence, and a sentence for the summary, to add to another rule's finding.
+
+    It is dropped when no rule found that kind.
+    """
+    return {"kind": kind, "summary": sentence, "evidence": [line for line in evidence if line]}
