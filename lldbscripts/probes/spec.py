@@ -141,3 +141,20 @@ def check(spec: ProbeSpec) -> None:
         parse_place(spec["under"])
     if spec.get("budget", 1) < 1 or spec.get("refill", 0) < 0:
         raise SpecError("a probe's budget is at least 1 hit, and its refill is not negative")
+
+
+def parse_probe(text: str) -> ProbeSpec:
+    """Return the probe in `PLACE [NAME=WHAT]... [under PLACE] [if CONDITION]`, checked."""
+    spec: ProbeSpec = {}
+    text, conditional, condition = text.strip().partition(" if ")
+    text, nested, parent = text.partition(" under ")
+    place, *captures = re.split(r"\s+(?=[A-Za-z_][\w.]*=[^=(])", text.strip())
+    spec["at"] = place
+    if captures:
+        spec["capture"] = dict(capture.split("=", 1) for capture in captures)
+    if nested:
+        spec["under"] = parent.strip()
+    if conditional:
+        spec["when"] = condition.strip()
+    check(spec)
+    return spec

@@ -1,0 +1,1 @@
+"""Turning a stopped process into plain data."""

@@ -1,0 +1,49 @@
+"""How many hits a probe may take, so that a hot function cannot stall the run."""
+
+from __future__ import annotations
+
+FIRST_HITS = 20
+_MOST_HITS = 1000
+_STALL_SECONDS = 3.0
+_REFILL_SECONDS = 60.0
+_RESUME_HITS = 4
+
+
+class Budget:
+    """A bucket of hits that refills with time.
+
+    With no size given it starts small, and `fit` sizes it once the cost of a hit is known.
+    """
+
+    def __init__(self, size: int | None, refill: float | None, now: float) -> None:
+        self.fitted = size is not None
+        self._size = size or FIRST_HITS
+        self._refill = refill
+        self._left = float(self._size)
+        self._updated = now
+
+    def fit(self, seconds_a_hit: float) -> None:
+        """Grow to as many hits as stall the process for about three seconds."""
+        size = max(FIRST_HITS, min(_MOST_HITS, int(_STALL_SECONDS / seconds_a_hit)))
+        self._left += size - self._size
+        self._size, self.fitted = size, True
+
+    def spend(self, now: float) -> None:
+        """Pay for one hit."""
+        self._update(now)
+        self._left -= 1
+
+    @property
+    def spent(self) -> bool:
+        """Whether there is no whole hit left."""
+        return self._left < 1
+
+    def refilled(self, now: float) -> bool:
+        """Return whether enough has come back to be worth arming the probe again."""
+        self._update(now)
+        return self._left >= min(_RESUME_HITS, self._size)
+
+    def _update(self, now: float) -> None:
+        rate = self._size / _REFILL_SECONDS if self._refill is None else self._refill
+        self._left = min(self._size, self._left + (now - self._updated) * rate)
+        self._updated = now

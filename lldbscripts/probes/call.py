@@ -1,0 +1,174 @@
+"""One call of a probed function, from its first instruction to its return."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Callable
+
+import lldb
+
+from ..capture.frames import describe_pc
+from ..process.frame import StackFrame
+from ..process.inferior import Inferior
+from ..report.model import Hit, Value
+from .history import Record
+from .recorder import Recorder
+
+if TYPE_CHECKING:
+    from .engine import Engine
+    from .probe import Probe
+    from .sites import Tap
+
+Step = Callable[["Call"], None]
+
+
+class Call(Recorder):
+    """A call as a probe's handler sees it. `frame` and `inferior` are those of the present stop."""
+
+    def __init__(
+        self, engine: Engine, probe: Probe, inferior: Inferior, frame: StackFrame, inlined: bool
+    ) -> None:
+        super().__init__(engine, inferior)
+        self.probe = probe
+        self.frame = frame
+        self.tid = frame.tid
+        self.sp = frame.sp
+        self.inlined = inlined
+        self.at_entry = not inlined and _is_entry(probe, frame)
+        self.parent: Call | None = None  # the open call that this one is `under`
+        self.stop = probe.definition.stop
+        self.kept = False
+        self.deferred = False
+        self.hit: Hit = {
+            "seq": engine.run.history.next_number(),
+            "time": round(engine.now(), 4),
+            "at": probe.at,
+            "tid": self.tid,
+            "values": {},
+        }
+        self._record = Record(self.hit)
+        self._on_return: list[Step] = []
+        self._taps: list[Tap] = []
+        self.return_address, self._return_sp = self._way_back()
+
+    def arg(self, number: int) -> int | None:
+        """Return an integer or pointer argument, at entry only. `this` is argument 1."""
+        abi = self.inferior.abi
+        if self.inlined:
+            return None
+        if number <= len(abi.arguments):
+            return self.frame.register(abi.arguments[number - 1])
+        if not self.at_entry:
+            return None
+        slot = number - len(abi.arguments) - (1 if abi.link else 0)
+        return self.inferior.pointer(self.sp + slot * abi.word)
+
+    @property
+    def result(self) -> int | None:
+        """The whole result register, in a handler given to `on_return`."""
+        return self.frame.register(self.inferior.abi.result)
+
+    def note(self, name: str, value: int | str | None) -> None:
+        """Write something into the history, but not among the report's values."""
+        if value is not None:
+            self.hit["values"][name] = value if isinstance(value, str) else hex(value)
+
+    def keep(self) -> None:
+        """Count the hit and add it to the history. This happens unasked unless `deferred`."""
+        if self.kept:
+            return
+        self.kept, self.deferred = True, False
+        self.probe.hits += 1
+        self.probe.missed_calls = self.probe.paused
+        if self.return_address is not None:
+            self.hit["caller"] = describe_pc(self.inferior, self.return_address, caller=True)
+        self._engine.run.history.keep(self._record)
+
+    def on_return(self, step: Step | None = None) -> bool:
+        """Return whether the call's return can be watched; `step` then runs there."""
+        if "returned" not in self.hit:
+            if self.return_address is None or not self._tap(self.return_address, self._returned):
+                return False
+            self.hit["returned"] = False
+            self._engine.opened(self)
+        if step:
+            self._on_return.append(step)
+        return True
+
+    def after_prologue(self, step: Step) -> None:
+        """Run `step` where the debug info's variables are good: now, or some instructions on."""
+        function = self.frame.frame.GetFunction()
+        size = function.GetPrologueByteSize() if self.at_entry and function.IsValid() else 0
+
+        def arrived(frame: StackFrame) -> bool:
+            if frame.tid != self.tid or tap is None:
+                return False
+            tap.remove()
+            return self._resume(frame, [step])
+
+        optimized = size and function.GetIsOptimized()
+        tap = self._tap(self.frame.pc + size, arrived) if size and not optimized else None
+        if tap is None:
+            step(self)
+
+    def wants_stop(self) -> bool:
+        """Return, once, that the process should stay stopped for this call."""
+        wanted = self.stop and self.kept
+        self.stop = self.stop and not wanted
+        return wanted
+
+    def close(self) -> None:
+        """Stop waiting for anything."""
+        for tap in self._taps:
+            tap.remove()
+        self._engine.closed(self)
+
+    def _keep(self, value: Value) -> None:
+        value.setdefault("at", self.probe.at)
+        value.setdefault("tid", self.tid)
+        value["hit"] = self.hit["seq"]
+        self._record.values.append((self._engine.run.history.next_number(), value))
+        if "value" in value:
+            self.hit["values"][value["name"]] = value["value"]
+
+    def _tap(self, address: int, handler: Callable[[StackFrame], bool]) -> Tap | None:
+        tap = self._engine.sites.tap_loaded(address, handler)
+        if tap:
+            self._taps.append(tap)
+        return tap
+
+    def _returned(self, frame: StackFrame) -> bool:
+        if frame.tid != self.tid or frame.sp != self._return_sp:
+            return False
+        self.hit["returned"] = True
+        self.close()
+        return self._resume(frame, self._on_return)
+
+    def _resume(self, frame: StackFrame, steps: list[Step]) -> bool:
+        self.frame, self.inferior = frame, self._engine.inferior()
+        for step in steps:
+            self._engine.guarded(self.probe.at, step, self)
+        return self.wants_stop()
+
+    def _way_back(self) -> tuple[int | None, int]:
+        """Return the return address, and the stack pointer that the caller will then have."""
+        abi = self.inferior.abi
+        if self.inlined:
+            return None, 0
+        if not self.at_entry:
+            caller = self.frame.frame.get_parent_frame()
+            while (
+                caller.IsValid() and caller.GetSP() == self.sp and caller.GetPC() == self.frame.pc
+            ):
+                caller = caller.get_parent_frame()
+            trusted = caller.IsValid() and self.inferior.module_at(caller.GetPC())
+            return (caller.GetPC(), caller.GetSP()) if trusted else (None, 0)
+        pointer = self.frame.register(abi.link) if abi.link else self.inferior.pointer(self.sp)
+        address = self.inferior.code_address(pointer) if pointer else None
+        return address, self.sp + (0 if abi.link else abi.word)
+
+
+def _is_entry(probe: Probe, frame: StackFrame) -> bool:
+    if probe.definition.offset is None:
+        return True
+    address: lldb.SBAddress = frame.frame.GetPCAddress()
+    return bool(address.GetSymbol().GetStartAddress() == address)

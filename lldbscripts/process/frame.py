@@ -1,0 +1,93 @@
+"""Registers and variables of one stack frame."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import lldb
+
+_FIRST_NAME = re.compile(r"\w+")
+
+
+class Typed(NamedTuple):
+    """A variable as the debug info describes it."""
+
+    value: int | None  # None for a class or an array
+    address: int | None  # None when it lives in a register
+    size: int
+    type: str
+    summary: str | None = None
+
+
+class StackFrame:
+    """One frame. Whatever lldb cannot be sure of reads as None."""
+
+    def __init__(self, frame: lldb.SBFrame) -> None:
+        self.frame = frame
+
+    @property
+    def tid(self) -> int:
+        """The id of the frame's thread."""
+        return int(self.frame.GetThread().GetThreadID())
+
+    @property
+    def pc(self) -> int:
+        """The frame's program counter."""
+        return int(self.frame.GetPC())
+
+    @property
+    def sp(self) -> int:
+        """The frame's stack pointer."""
+        return int(self.frame.GetSP())
+
+    @property
+    def function(self) -> str:
+        """The function's demangled name, or an empty string."""
+        return self.frame.GetFunctionName() or ""
+
+    def register(self, name: str) -> int | None:
+        """Return a register. Above frame 0, only those that calls preserve can be had."""
+        return _number(self.frame.FindRegister(name))
+
+    def variable(self, path: str) -> int | None:
+        """Return the integer or pointer at a path such as `this->cache_->state_`."""
+        found = self.typed(path)
+        return found.value if found else None
+
+    def typed(self, path: str) -> Typed | None:
+        """Return the variable at a path, with its address and its type."""
+        value = self.frame.GetValueForVariablePath(path, lldb.eNoDynamicValues)
+        if not value.IsValid() or value.GetError().Fail():
+            value = self.frame.GetValueForVariablePath(f"this->{path}", lldb.eNoDynamicValues)
+        if not value.IsValid() or value.GetError().Fail():
+            return None
+        if value.GetType().IsReferenceType():
+            value = value.Dereference()
+        address = value.GetLoadAddress()
+        return Typed(
+            _number(value),
+            None if address == lldb.LLDB_INVALID_ADDRESS else address,
+            value.GetByteSize(),
+            value.GetTypeName() or "",
+            value.GetSummary(),
+        )
+
+    def is_local(self, path: str) -> bool:
+        """Return whether a path starts at a local variable, which has no value at entry."""
+        name = _FIRST_NAME.match(path)
+        found = self.frame.FindVariable(name[0] if name else path)
+        return bool(found.GetValueType() == lldb.eValueTypeVariableLocal)
+
+
+def _number(value: lldb.SBValue) -> int | None:
+    if not value.IsValid() or not 0 < value.GetByteSize() <= 8:
+        return None
+    kind = value.GetType().GetCanonicalType()
+    if kind.GetTypeFlags() & (lldb.eTypeIsStructUnion | lldb.eTypeIsClass | lldb.eTypeIsArray):
+        return None
+    if kind.GetTypeFlags() & lldb.eTypeIsFloat:
+        return None
+    error = lldb.SBError()
+    number = value.GetValueAsUnsigned(error)
+    return int(number) % 2 ** (8 * value.GetByteSize()) if error.Success() else None

@@ -1,0 +1,177 @@
+"""The debugged process during one stop. It is only ever read, never called."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import lldb
+
+from .abi import ARM64, abi_of
+from .files import Files, PacketFiles
+from .library import Library
+from .maps import Region, parse_maps, region_at
+
+_PAGE = 4096
+_UNNAMED = "___lldb_unnamed_symbol"
+
+
+class Location(NamedTuple):
+    """A place in a module whose file lldb has."""
+
+    library: Library
+    offset: int  # the link address
+
+
+class Symbol(NamedTuple):
+    """A named place: the demangled name, and how far into it an address lies."""
+
+    name: str
+    offset: int
+
+
+class Inferior:
+    """Memory, mappings and symbols. Make a new one for each stop: it keeps what it has read."""
+
+    def __init__(self, target: lldb.SBTarget, files: Files | None = None) -> None:
+        self.target = target
+        self.process: lldb.SBProcess = target.GetProcess()
+        self.abi = abi_of(target.GetTriple() or "")
+        self.arch = self.abi.name
+        self.word = self.abi.word
+        self._files = files or PacketFiles(target)
+
+    @property
+    def pid(self) -> int:
+        """The process id on the device."""
+        return int(self.process.GetProcessID())
+
+    @property
+    def is_core(self) -> bool:
+        """Whether this is a core file, and no process at all."""
+        return "core" in (self.process.GetPluginName() or "")
+
+    def untag(self, address: int) -> int:
+        """Return an address without arm64's top byte (heap and MTE tags)."""
+        return address & (2**56 - 1) if self.abi is ARM64 else address
+
+    def code_address(self, pointer: int) -> int:
+        """Return a code pointer without its authentication bits or its Thumb bit."""
+        if self.abi is not ARM64:
+            return pointer & ~1 if self.arch == "arm" else pointer
+        if hasattr(self.process, "FixAddress"):
+            return int(self.process.FixAddress(pointer, lldb.eAddressMaskTypeCode))
+        # Older lldbs do not give the mask. Kernels use 39 or 48 bits, and code lies in a module.
+        wide, narrow = pointer & (2**48 - 1), pointer & (2**39 - 1)
+        return narrow if not self.module_at(wide) and self.module_at(narrow) else wide
+
+    def read(self, address: int, size: int) -> bytes | None:
+        """Return exactly `size` bytes, or None."""
+        address = self.untag(address)
+        if size <= 0 or not 0 <= address < 2 ** (8 * self.word) - size:
+            return b"" if size == 0 else None
+        data = self.process.ReadMemory(address, size, lldb.SBError())
+        return bytes(data) if data is not None and len(data) == size else None
+
+    def uint(self, address: int, size: int) -> int | None:
+        """Return the unsigned integer at an address, or None."""
+        data = self.read(address, size)
+        return None if data is None else int.from_bytes(data, "little")
+
+    def pointer(self, address: int) -> int | None:
+        """Return the word at an address, or None."""
+        return self.uint(address, self.word)
+
+    def cstring(self, address: int, limit: int = 1024) -> str | None:
+        """Return the text at an address, cut with an ellipsis at `limit` bytes, or None."""
+        data = b""
+        while len(data) < limit:
+            at = address + len(data)
+            chunk = self.read(at, min(256, _PAGE - at % _PAGE, limit - len(data)))
+            if chunk is None:
+                return None
+            text, end, _ = chunk.partition(b"\0")
+            data += text
+            if end:
+                return data.decode(errors="replace")
+        return data.decode(errors="replace") + "…"
+
+    def read_file(self, path: str) -> bytes | None:
+        """Return a file of the device, or None. A user's own lldb can read only text files."""
+        return None if self.is_core else self._files.read(path)
+
+    def proc_file(self, name: str) -> bytes | None:
+        """Return /proc/PID/NAME, or None."""
+        return self.read_file(f"/proc/{self.pid}/{name}")
+
+    def file_size(self, path: str) -> int | None:
+        """Return the size that a file of the device has now, or None."""
+        return None if self.is_core else self._files.size(path)
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        """The memory map, lowest first."""
+        text = self.proc_file("maps")
+        return parse_maps(text.decode(errors="replace")) if text else self._regions_from_lldb()
+
+    def region_at(self, address: int) -> Region | None:
+        """Return the mapping that holds an address."""
+        return region_at(self.regions, self.untag(address))
+
+    @property
+    def libraries(self) -> list[Library]:
+        """The modules whose files lldb has."""
+        return [Library(self.target, module) for module in self.target.module_iter()]
+
+    def module_at(self, address: int) -> Location | None:
+        """Return the module that holds an address, if lldb has its file."""
+        resolved = self._resolve(address)
+        module = resolved.GetModule()
+        if not module.IsValid():
+            return None
+        return Location(Library(self.target, module), resolved.GetFileAddress())
+
+    def symbol_at(self, address: int) -> Symbol | None:
+        """Return the named function or global that holds an address."""
+        resolved = self._resolve(address)
+        symbol = resolved.GetSymbol()
+        name = symbol.GetName() if symbol.IsValid() else None
+        if not name or name.startswith(_UNNAMED):
+            return None
+        return Symbol(name, resolved.GetFileAddress() - symbol.GetStartAddress().GetFileAddress())
+
+    def find_symbol(self, name: str) -> int | None:
+        """Return where the first module that defines a function or global has it."""
+        for library in self.libraries:
+            address = library.symbol(name)
+            if address is not None:
+                return library.loaded(address)
+        return None
+
+    def instruction(self, address: int) -> tuple[bytes, str] | None:
+        """Return the bytes and the text of the instruction at an address."""
+        found = self.target.ReadInstructions(self._resolve(address), 1)
+        if not found.GetSize():
+            return None
+        instruction = found.GetInstructionAtIndex(0)
+        parts = instruction.GetMnemonic(self.target), instruction.GetOperands(self.target)
+        data = self.read(address, instruction.GetByteSize())
+        return (data, " ".join(part for part in parts if part)) if data else None
+
+    @cached_property
+    def stack_pointers(self) -> dict[int, int]:
+        """Each thread's stack pointer, by tid."""
+        return {thread.GetThreadID(): thread.GetFrameAtIndex(0).GetSP() for thread in self.process}
+
+    def _resolve(self, address: int) -> lldb.SBAddress:
+        return self.target.ResolveLoadAddress(self.untag(address) % 2**64)
+
+    def _regions_from_lldb(self) -> list[Region]:
+        found, info, regions = self.process.GetMemoryRegions(), lldb.SBMemoryRegionInfo(), []
+        for index in range(found.GetSize()):
+            found.GetMemoryRegionAtIndex(index, info)
+            allowed = zip("rwx", (info.IsReadable(), info.IsWritable(), info.IsExecutable()))
+            permissions = "".join(letter if on else "-" for letter, on in allowed) + "p"
+            start, name = info.GetRegionBase(), info.GetName() or ""
+            regions.append(Region(start, info.GetRegionEnd(), permissions, name=name))
+        return regions

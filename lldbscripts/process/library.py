@@ -1,0 +1,136 @@
+"""One ELF file as lldb knows it. Addresses here are link addresses, not load addresses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import lldb
+
+from .names import base_name, names_function
+
+_NAME_KINDS = lldb.eFunctionNameTypeFull | lldb.eFunctionNameTypeBase | lldb.eFunctionNameTypeMethod
+# The compiler's split-off parts and specialised clones do not take the function's arguments.
+_CLONE = re.compile(r"\.(cold|part|isra|constprop)\b")
+
+
+class Entry(NamedTuple):
+    """Where a function's code begins."""
+
+    address: int
+    name: str
+    inlined: bool = False
+
+
+class Library:
+    """The symbols, sections and types of one module."""
+
+    def __init__(self, target: lldb.SBTarget, module: lldb.SBModule) -> None:
+        self.target = target
+        self.module = module
+        self.name: str = module.GetFileSpec().GetFilename() or ""
+
+    @property
+    def triple(self) -> str:
+        """The module's LLVM target triple."""
+        return self.module.GetTriple() or ""
+
+    @property
+    def build_id(self) -> str | None:
+        """The GNU build id. lldb makes up a checksum for a file that has none."""
+        digits = (self.module.GetUUIDString() or "").replace("-", "").lower()
+        return digits if len(digits) > 8 else None
+
+    def functions(self, name: str) -> list[Entry]:
+        """Return every copy of the function, by C name, mangled name or `Class::method`."""
+        entries: dict[int, Entry] = {}
+        mangled = name.startswith(("_Z", "__dl__Z"))
+        for context in self.module.FindFunctions(name if mangled else base_name(name), _NAME_KINDS):
+            entry = _entry_of(context)
+            if entry and (mangled or names_function(name, entry.name)):
+                entries.setdefault(entry.address, entry)
+        return list(entries.values())
+
+    def symbol(self, name: str) -> int | None:
+        """Return the address of a function or global that this module defines."""
+        for context in self.module.FindSymbols(name):
+            symbol = context.GetSymbol()
+            if symbol.GetType() in (lldb.eSymbolTypeCode, lldb.eSymbolTypeData):
+                return int(symbol.GetStartAddress().GetFileAddress())
+        return None
+
+    def is_indirect(self, name: str) -> bool:
+        """Return whether the name is an ifunc, whose code the linker chooses at load time."""
+        return bool(self.module.FindSymbols(name, lldb.eSymbolTypeResolver).GetSize())
+
+    def function_at(self, address: int) -> range | None:
+        """Return the extent of the function around an address; unwind tables tell it unnamed."""
+        symbol = self.resolve(address).GetSymbol()
+        start = symbol.GetStartAddress().GetFileAddress()
+        end = symbol.GetEndAddress().GetFileAddress()
+        return (
+            range(start, end) if symbol.IsValid() and start <= address < end < 2**64 - 1 else None
+        )
+
+    def section(self, name: str) -> tuple[int, bytes] | None:
+        """Return a section's address and its bytes in the file."""
+        section = self.module.FindSection(name)
+        if not section.IsValid() or not section.GetFileByteSize():
+            return None
+        data = section.GetSectionData()
+        return section.GetFileAddress(), data.ReadRawData(lldb.SBError(), 0, data.GetByteSize())
+
+    def instructions(self, extent: range) -> Iterator[tuple[int, str, str]]:
+        """Yield the address, mnemonic and operands of each instruction in a function."""
+        start = self.resolve(extent.start)
+        section = start.GetSection()
+        data = section.GetSectionData(extent.start - section.GetFileAddress(), len(extent))
+        code = data.ReadRawData(lldb.SBError(), 0, data.GetByteSize())
+        for instruction in self.target.GetInstructions(start, code) if code else ():
+            yield (
+                instruction.GetAddress().GetFileAddress(),
+                instruction.GetMnemonic(self.target) or "",
+                instruction.GetOperands(self.target) or "",
+            )
+
+    def is_instruction(self, address: int) -> bool:
+        """Return whether an instruction starts here, so that a breakpoint does no harm."""
+        if not self.resolve(address).GetSection().GetPermissions() & lldb.ePermissionsExecutable:
+            return False
+        if self.triple.startswith(("aarch64", "arm64")):
+            return address % 4 == 0
+        extent = self.function_at(address)
+        return extent is not None and any(at == address for at, _, _ in self.instructions(extent))
+
+    def type_sizes(self, name: str) -> set[int]:
+        """Return every size that the debug info gives a class."""
+        return {found.GetByteSize() for found in self.module.FindTypes(name)} - {0}
+
+    def resolve(self, address: int) -> lldb.SBAddress:
+        """Return lldb's form of a link address."""
+        return self.module.ResolveFileAddress(address)
+
+    def loaded(self, address: int) -> int | None:
+        """Return where a link address is in the process."""
+        loaded = self.resolve(address).GetLoadAddress(self.target)
+        return None if loaded == lldb.LLDB_INVALID_ADDRESS else int(loaded)
+
+
+def _entry_of(context: lldb.SBSymbolContext) -> Entry | None:
+    block, function, symbol = context.GetBlock(), context.GetFunction(), context.GetSymbol()
+    if block.IsValid() and block.IsInlined():
+        start = block.GetRangeStartAddress(0).GetFileAddress()
+        return Entry(start, block.GetInlinedName() or "", inlined=True)
+    if function.IsValid():
+        start, name = function.GetStartAddress(), function.GetName() or ""
+        symbol = start.GetSymbol()
+        if "::" not in name and symbol.GetStartAddress() == start and "::" in symbol.GetName():
+            name = symbol.GetName()
+    elif symbol.GetType() == lldb.eSymbolTypeCode:
+        start, name = symbol.GetStartAddress(), symbol.GetName() or ""
+    else:
+        return None
+    if _CLONE.search(symbol.GetMangledName() or symbol.GetName() or ""):
+        return None
+    return Entry(start.GetFileAddress(), name)
