@@ -1,0 +1,1 @@
+"""The test lab: the virtual phone, the real runtimes, and the fixtures that hand them out."""

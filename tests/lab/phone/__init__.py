@@ -1,0 +1,1 @@
+"""The virtual phone: Android's adbd, shell and tools on an arm64 kernel under QEMU."""

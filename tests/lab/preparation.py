@@ -1,0 +1,12 @@
+"""All that must be fetched while there is still a network."""
+
+from . import runtimes
+from .phone import image
+
+
+def prepare() -> None:
+    """Fetch and unpack whatever is not cached yet."""
+    image.initrd()
+    for arch in image.DEBIAN_ARCHES:
+        image.lldb_server(arch)
+    runtimes.prepare()
