@@ -1,0 +1,78 @@
+"""A program that ended itself: an uncaught exception, or abort() with its message."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...report.model import Finding
+from ..case import Case
+from ..finding import finding
+from ..messages import aborted, last_words, runtime_errors, thrown
+from ..wording import signal_line, within
+
+_HEAP_DAMAGE = re.compile(
+    r"Scudo ERROR: (corrupted|race on chunk)|corrupt(ed)? (block|size|top|double-linked|unsorted)"
+    r"|double free or corruption|heap corruption|(malloc|free|realloc|munmap_chunk"
+    r"|malloc_consolidate)\(\): (invalid|corrupted|unaligned|unsorted|mismatching|smallbin)"
+)
+_LONGEST_QUOTE = 300
+
+
+def uncaught_exception(case: Case) -> Iterator[Finding]:
+    """Find an exception that ended the process, with its type and text."""
+    exception = thrown(case)
+    unwinding = aborted(case) and case.frames_matching(r"^__cxa_(re)?throw")
+    if not exception and not unwinding:
+        return
+    kind = exception.get("type", "exception")
+    message = f": {_first_line(exception['message'])}" if exception.get("message") else "."
+    language = exception.get("language", "C++")
+    yield finding(
+        "uncaught-exception",
+        case.seen if exception else "likely",
+        f"Nothing caught {'the ' if exception else 'a C++ '}{kind} thrown{within(case)}{message}",
+        [
+            signal_line(case) if case.signal else "",
+            f"The {language} exception's type is {kind}." if exception else "",
+            f"Its text is: {exception['message']}" if exception.get("message") else "",
+            "__cxa_throw is on the stack, under the abort." if unwinding else "",
+        ],
+        "Fix what the exception reports, and catch it before it leaves a thread's function, a JNI "
+        "call, a destructor or a noexcept function.",
+    )
+
+
+def abort(case: Case) -> Iterator[Finding]:
+    """Find a call of abort(), and what the program said about it."""
+    if not aborted(case) or thrown(case):
+        return
+    message = last_words(case)
+    if _HEAP_DAMAGE.search(message):
+        summary = (
+            f"The allocator found the heap corrupted and aborted: {_first_line(message)}. The "
+            "aborting frame is only the victim: the damage was done earlier, or the pointer is bad."
+        )
+        advice = "Run with HWASan, ASan or MTE, which stop at the write that does the damage."
+    elif message:
+        summary = f"The program aborted{within(case)}: {_first_line(message)}"
+        advice = "The message names the check that failed: fix the input or state that it tests."
+    else:
+        summary = f"The program aborted{within(case)}, and no message for it was found."
+        advice = "Read the code that calls abort() there, and the log lines just before the crash."
+    yield finding(
+        "abort",
+        case.seen if message or case.live else "possible",
+        summary,
+        [
+            signal_line(case) if case.signal else "",
+            f"Its message is: {message}" if message else "",
+            *(f"It logged: {line}" for line in runtime_errors(case) if line != message),
+        ],
+        advice,
+    )
+
+
+def _first_line(text: str) -> str:
+    line = text.strip().split("\n")[0]
+    return line if len(line) <= _LONGEST_QUOTE else f"{line[:_LONGEST_QUOTE]}..."

@@ -1,0 +1,97 @@
+"""Memory that was used after it was given back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...process.maps import region_at
+from ...report.model import Finding
+from ..case import Case
+from ..finding import finding
+from ..messages import last_words
+from ..wording import access, instruction_line, signal_line, within
+
+ADVICE = (
+    "Keep the block alive until its last user is done, on every thread. "
+    "To see who frees it, run with HWASan, ASan or MTE."
+)
+_TWICE = re.compile(
+    r"double free detected|double free or corruption \((fasttop|top|!prev)\)"
+    r"|invalid chunk state when (de|re)allocating"
+)
+_SMALLEST_MAPPED_BLOCK = 128 * 1024  # M_MMAP_THRESHOLD in glibc's malloc.c
+_MAPPED_HEADER = 16
+
+
+def pointer_from_freed_block(case: Case) -> Iterator[Finding]:
+    """Find a fault on a pointer that a freed block holds, such as a dead object's vtable."""
+    source = case.details.get("instruction", {}).get("loaded_from", {})
+    block = source.get("block", {})
+    if block.get("state") != "freed":
+        return
+    holders = [
+        name
+        for name, address in case.details.get("pointers", {}).items()
+        if address.get("block") == block
+    ]
+    yield finding(
+        "use-after-free",
+        "likely",
+        f"The bad pointer{within(case)} was read from the freed {int(block['size'], 16)}-byte "
+        f"heap block at {block['start']}.",
+        [
+            signal_line(case),
+            instruction_line(case),
+            f"The word at {source['address']} holds that pointer, and {block['allocator']} marks "
+            "the block as free.",
+            f"Still pointing at the block: {', '.join(holders)}." if holders else "",
+        ],
+        ADVICE,
+    )
+
+
+def unmapped_block(case: Case) -> Iterator[Finding]:
+    """Find a fault in the hole that glibc leaves when it frees a large block."""
+    fault = case.fault
+    if fault is None or case.code != "SEGV_MAPERR" or region_at(case.regions, fault):
+        return
+    if not any(region.name.endswith("/libc.so.6") for region in case.regions):
+        return
+    name = case.details.get("instruction", {}).get("base_register", "")
+    pointer = case.untag(case.register(name) or 0)
+    start = max((region.end for region in case.regions if region.end <= fault), default=0)
+    end = min((region.start for region in case.regions if region.start > fault), default=0)
+    if not start < pointer <= fault or pointer % 4096 != _MAPPED_HEADER:
+        return
+    if not _SMALLEST_MAPPED_BLOCK <= end - pointer < 1 << 32:
+        return
+    yield finding(
+        "use-after-free",
+        "likely" if pointer == start + _MAPPED_HEADER else "possible",
+        f"{access(case)}{within(case)} went to unmapped memory where a large heap block seems "
+        "to have been.",
+        [
+            signal_line(case),
+            instruction_line(case),
+            f"{name} is 16 bytes into a page, as is every block that glibc maps by itself and "
+            "unmaps when it is freed.",
+            f"Nothing is mapped from there to {end:#x}.",
+        ],
+        ADVICE,
+    )
+
+
+def double_free(case: Case) -> Iterator[Finding]:
+    """Find an allocator's abort on a block that was free already."""
+    message = last_words(case)
+    match = _TWICE.search(message)
+    if match:
+        yield finding(
+            "use-after-free",
+            "likely" if "or corruption" in match[0] else case.seen,
+            f"A heap block was freed twice; the second time was{within(case) or ' here'}.",
+            [f"The allocator aborted with: {message}"],
+            "Give the block one owner, and look for a copied pointer or a second close or "
+            "release. HWASan and ASan show the first free.",
+        )

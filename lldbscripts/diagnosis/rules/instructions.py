@@ -1,0 +1,141 @@
+"""Instructions that the CPU refused: unknown to it, or with a misaligned operand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...explain.extensions import FEATURES, arm64_extension, is_trap
+from ...report.model import Confidence, Finding
+from ..case import Case
+from ..finding import finding
+from ..wording import access, count, instruction_line, place, signal_line, within
+from .pointers import jumped
+
+# How XNNPACK, KleidiAI, MLAS and ggml name the kernels for an extension.
+_KERNEL_NAMES = {
+    "SME2": r"sme2",
+    "SME": r"sme",
+    "SVE": r"sve2?",
+    "i8mm": r"i8mm|[su]mmla",
+    "dotprod": r"dotprod|neondot|[su]dot",
+    "bf16": r"neonbf16|bfmmla|bfdot|sbgemm",
+    "AMX": r"(avx512)?amx",
+    "AVX-512": r"avx512\w*",
+}
+_ALIGNED_MOVE = re.compile(r"v?mov(ap[sd]|dqa(32|64)?|nt(dqa?|p[sd]))\b|cmpxchg16b")
+_SSE_OPERAND = re.compile(r"(?!v|movu|movdqu|lddqu|pcmp[ei]str)\w+ .*xmmword ptr")
+
+
+def unsupported_instruction(case: Case) -> Iterator[Finding]:
+    """Find a SIGILL on an instruction from an extension that the CPU lacks."""
+    instruction = case.details.get("instruction", {})
+    if case.signal != "SIGILL" or case.sent or is_trap(instruction):
+        return
+    extension = instruction.get("extension") or _extension_of_pasted_bytes(case)
+    text = instruction.get("text") or instruction.get("bytes")
+    where = f" in {place(case.frames[0])}" if case.frames and place(case.frames[0]) else ""
+    if extension:
+        confidence, state, features = _against_cpu(case, extension)
+        summary = f"The {extension} instruction `{text}`{where} {state}."
+    elif case.live and "text" not in instruction:
+        return  # bytes that are no instruction at all: data was run as code
+    else:
+        extension = _extension_in_name(case)
+        confidence = "likely" if extension else "possible"
+        which = f"`{text}`" if text else "an instruction"
+        summary = f"The CPU refused {which}{where}, perhaps from an extension that it lacks."
+        features = f"The function's name marks it as a kernel for {extension}." if extension else ""
+    emulator = case.report.get("device", {}).get("emulator")
+    yield finding(
+        "unsupported-instruction",
+        confidence,
+        summary,
+        [
+            signal_line(case),
+            f"Its bytes are {instruction['bytes']}." if "bytes" in instruction else "",
+            features,
+            "The device is an emulator, which may report features it cannot run."
+            if emulator
+            else "",
+        ],
+        f"Build without {extension or 'the extension'} (lower -march, or turn off those kernels), "
+        "or choose the kernel at run time from the CPU's features (getauxval(AT_HWCAP) on Arm).",
+    )
+
+
+def _extension_of_pasted_bytes(case: Case) -> str | None:
+    digits = case.details.get("instruction", {}).get("bytes", "")
+    if case.details.get("abi") != "arm64" or len(digits) != 8:
+        return None
+    return arm64_extension(int.from_bytes(bytes.fromhex(digits), "little"))
+
+
+def _extension_in_name(case: Case) -> str | None:
+    top = case.frames[0] if case.frames else {}
+    name = "" if "doubt" in top else top.get("demangled") or top.get("function", "")
+    words = re.split(r"[^a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name).lower())
+    named = (
+        extension
+        for extension, pattern in _KERNEL_NAMES.items()
+        if any(re.fullmatch(f"(neon)?({pattern})", word) for word in words)
+    )
+    return next(named, None)
+
+
+def _against_cpu(case: Case, extension: str) -> tuple[Confidence, str, str]:
+    features = case.details.get("cpu_features") or case.report.get("device", {}).get("cpu_features")
+    flag = FEATURES[extension]
+    if not features:
+        return "likely", "was refused by the CPU", "The CPU's features are not known."
+    if flag in features:
+        return (
+            "likely",
+            f"was refused although the CPU reports {extension}",
+            f"The CPU's features include `{flag}`, so the instruction needs a later version of "
+            "the extension, or a mode or permission that the thread does not have.",
+        )
+    present = [name for name, other in FEATURES.items() if other in features]
+    return (
+        case.seen,
+        f"cannot run: this CPU has no {extension}",
+        f"The CPU's features lack `{flag}`"
+        + (f"; it has {', '.join(present)}." if present else "."),
+    )
+
+
+def misaligned_access(case: Case) -> Iterator[Finding]:
+    """Find an access whose address is not a multiple of what the instruction needs."""
+    instruction = case.details.get("instruction", {})
+    address = case.fault
+    if not address and "effective_address" in instruction:
+        address = case.untag(int(instruction["effective_address"], 16))
+    size = instruction.get("size", 0)
+    excess = address % size if address and size and size & (size - 1) == 0 else 0
+    if case.signal == "SIGBUS" and case.code == "BUS_ADRALN":
+        if jumped(case):
+            return
+    elif not (excess and _x86_needs_alignment(case, address or 0)):
+        return
+    to = f" to {address:#x}" if address else ""
+    yield finding(
+        "misaligned-access",
+        case.seen,
+        f"{access(case)}{within(case)} went{to or ' to an address'}, which is not aligned as the "
+        "instruction requires.",
+        [
+            signal_line(case),
+            instruction_line(case),
+            f"The address is {count(excess)} past a multiple of {size}." if excess else "",
+        ],
+        "Align the buffer (a model read into memory needs 16 bytes or more: use posix_memalign or "
+        "mmap), or memcpy the value out instead of casting the pointer.",
+    )
+
+
+def _x86_needs_alignment(case: Case, address: int) -> bool:
+    # x86 raises the same general protection fault for this as for a non-canonical address.
+    if case.signal != "SIGSEGV" or case.code != "SI_KERNEL" or address >> 47:
+        return False
+    text = case.details.get("instruction", {}).get("text", "")
+    return bool(_ALIGNED_MOVE.search(text) or _SSE_OPERAND.match(text))

@@ -1,0 +1,1 @@
+"""What a stopped process shows about an address or a fault. It is read, never run."""
