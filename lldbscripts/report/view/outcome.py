@@ -1,0 +1,100 @@
+"""How the job ended, in words and in numbers."""
+
+from __future__ import annotations
+
+from ..model import Crash, Finding, Group, Report
+from .blocks import Block, Prose, Section, Tone, counted, joined, table
+from .stacks import thread_name
+
+_TONES: dict[str, Tone] = {"crashed": "bad", "killed": "bad", "exited": "good", "detached": "good"}
+
+
+def outcome_text(report: Report) -> str:
+    """Return how the job ended, as a heading."""
+    outcome, runs = report.get("outcome", "error"), report.get("runs", 0)
+    in_run = f" in run {runs}" if runs > 1 else ""
+    if outcome == "exited":
+        status = f"exited with status {report['exit_code']}" if "exit_code" in report else "exited"
+        if "error" in report:
+            return f"No verdict: {status}{in_run}"
+        return f"No crash in {runs} runs: {status}" if runs > 1 else f"No crash: {status}"
+    return {
+        "crashed": "Crashed",
+        "killed": f"Killed{in_run}",
+        "timeout": f"Timed out{in_run}",
+        "detached": "No crash: detached, and the process runs on",
+        "interrupted": f"Interrupted{in_run}",
+        "error": f"No verdict{in_run}",
+    }.get(outcome, outcome)
+
+
+def outcome_tone(report: Report) -> Tone:
+    """Return whether the outcome is good news, bad news or no verdict."""
+    tone = _TONES.get(report.get("outcome", "error"), "warn")
+    return "warn" if tone == "good" and ("error" in report or report.get("findings")) else tone
+
+
+def outcome_section(report: Report) -> Section:
+    """Return the outcome, with the error and its remedy or the crash rate that is ruled out."""
+    error = report.get("error", {})
+    blocks: list[Block] = [Prose(error["message"])] if "message" in error else []
+    if error.get("remedy"):
+        blocks.append(Prose(error["remedy"], "What to do"))
+    if "rate_ruled_out" in report:
+        blocks.append(Prose(f"That rules out {ruled_out_text(report['rate_ruled_out'])}."))
+    return Section(outcome_text(report), blocks, outcome_tone(report))
+
+
+def ruled_out_text(rate: float) -> str:
+    """Return the claim that clean runs support."""
+    return f"a crash rate above {_percent(rate)}, with 95% confidence"
+
+
+def rate_text(group: Group) -> str:
+    """Return a group's rate and its interval, or "" when it has none."""
+    if "rate" not in group:
+        return ""
+    if "rate_low" not in group or "rate_high" not in group:
+        return _percent(group["rate"])
+    interval = f"{_percent(group['rate_low'])} to {_percent(group['rate_high'])}"
+    return f"{_percent(group['rate'])} (95% interval {interval})"
+
+
+def signal_text(crash: Crash) -> str:
+    """Return the signal line: `SIGSEGV (SEGV_MAPERR) at 0x1c in thread 2 (worker)`."""
+    thread = thread_name(crash.get("tid"), crash.get("thread_name"))
+    process = thread_name(crash.get("pid"), crash.get("process"))
+    return joined(
+        crash.get("signal", "Crash"),
+        "code" in crash and f"({crash['code']})",
+        "fault_address" in crash and f"at {crash['fault_address']}",
+        "sender_pid" in crash and f"from pid {crash['sender_pid']}",
+        thread and f"in thread {thread}",
+        process and f"{'of' if thread else 'in'} process {process}",
+        by=" ",
+    )
+
+
+def cause_text(findings: list[Finding]) -> str:
+    """Return the best finding's kind and confidence, or that there is none."""
+    if not findings:
+        return "no known cause"
+    confidence = findings[0].get("confidence")
+    return joined(findings[0].get("kind"), confidence and f"({confidence})", by=" ")
+
+
+def groups_section(report: Report, causes: list[str], limit: int) -> Section:
+    """Return the table of distinct crashes; `causes` has one entry for each group."""
+    groups = report.get("groups", [])
+    rows = [
+        (str(place), str(group.get("count", "")), rate_text(group), cause, group.get("title", ""))
+        for place, (group, cause) in enumerate(zip(groups, causes), 1)
+    ]
+    total = counted(sum(group.get("count", 0) for group in groups), "crash", "crashes")
+    runs = f" in {counted(report['runs'], 'run')}" if report.get("runs") else ""
+    blocks = table(("No.", "Count", "Rate", "Cause", "Crash"), rows, limit)
+    return Section(f"{total}{runs}, {len(groups)} distinct", blocks, "bad")
+
+
+def _percent(rate: float) -> str:
+    return f"{rate * 100:.3g}%"
