@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -24,6 +25,13 @@ def _version(compiler: str) -> str:
 
 def _digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _headers(source: Path) -> list[Path]:
+    """Return the headers beside a source file, and those that it names by a relative path."""
+    named = re.findall(r'#include "(.+)"', source.read_text(errors="replace"))
+    found = [*source.parent.glob("*.h"), *(source.parent / name for name in named)]
+    return [header for header in found if header.is_file()]
 
 
 def build(
@@ -51,7 +59,7 @@ def build(
     compiler = compiler or f"{TRIPLES[arch]}-{'gcc' if is_c else 'g++'}"
     if "-c" not in words:
         words = ["-Wl,--build-id=sha1", *words]
-    headers = sorted({header for file in sources for header in file.parent.glob("*.h")})
+    headers = sorted({header for file in sources for header in _headers(file)})
     inputs = [*sources, *headers, *(Path(word) for word in words if os.path.isfile(word))]  # noqa: PTH113
     recipe = (_version(compiler), name, words, [(str(file), _digest(file)) for file in inputs])
 

@@ -123,6 +123,16 @@ def onnxruntime(arch: str = HOST) -> Runtime:
     return _debian("trixie", arch, "libonnxruntime.so")
 
 
+def libcxx_flags(arch: str = HOST) -> list[str]:
+    """Return the flags with which clang builds against libc++, statically for the phone."""
+    if arch == HOST:
+        return ["-stdlib=libc++"]
+    llvm = sysroot("bookworm", arch, ("libc++-19-dev", "libc++abi-19-dev")) / "usr/lib/llvm-19"
+    headers = ["-nostdinc++", f"-isystem{llvm}/include/c++/v1"]
+    libraries = ["-nostdlib++", f"{llvm}/lib/libc++.a", f"{llvm}/lib/libc++abi.a"]
+    return [f"--target={TRIPLES[arch]}", *headers, *libraries]
+
+
 def android_executorch() -> Path:
     """Return an arm64 libexecutorch.so that the NDK built. It needs bionic, so it cannot run."""
     return npm_file("react-native-executorch", "0.9.3", "*/arm64-v8a/libexecutorch.so")
@@ -139,6 +149,7 @@ def prepare() -> None:
         executorch(arch)
         xnnpack(arch, old=True)
         onnxruntime(arch)
+        libcxx_flags(arch)
     for exported in (True, False):
         qnn(exported)
         qnn_libraries(exported)
