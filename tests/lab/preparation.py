@@ -2,6 +2,7 @@
 
 from . import runtimes
 from .phone import image
+from .registries import wheelhouse
 
 
 def prepare() -> None:
@@ -10,3 +11,4 @@ def prepare() -> None:
     for arch in image.DEBIAN_ARCHES:
         image.lldb_server(arch)
     runtimes.prepare()
+    wheelhouse()

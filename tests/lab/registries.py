@@ -7,8 +7,10 @@ import zipfile
 from fnmatch import fnmatch
 from pathlib import Path
 
+import tomli
+
 from .cache import cached
-from .tools import need, run
+from .tools import CHECKOUT, need, run
 
 _GLIBC_TAGS = [f"manylinux_2_{minor}" for minor in range(17, 40)]
 
@@ -26,6 +28,18 @@ def wheel(name: str, version: str, machine: str, keep: tuple[str, ...]) -> Path:
                 archive.extractall(folder, names)
 
     return cached(f"{name}-{version}-{machine}", (name, version, machine, keep), make)
+
+
+def wheelhouse() -> Path:
+    """Return a folder of the wheels that installing dbgctl takes, for a pip with no network."""
+    lock = CHECKOUT / "requirements.lock"
+    project = tomli.loads((CHECKOUT / "pyproject.toml").read_text())
+    wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
+
+    def make(folder: Path) -> None:
+        run(sys.executable, "-m", "pip", "wheel", "--constraint", lock, "-w", folder, *wanted)
+
+    return cached("wheelhouse", (wanted, lock.read_text(), sys.version_info[:2]), make)
 
 
 def npm_file(name: str, version: str, pattern: str) -> Path:

@@ -1,5 +1,7 @@
 """The real runtimes, pinned, and how to build against each."""
 
+import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -143,6 +145,11 @@ def other_lldb(major: int) -> Path:
     return conda_program("lldb", OTHER_LLDBS[major])
 
 
+def other_lldbs_wanted() -> bool:
+    """Return False on a machine with no micromamba, which Debian lacks, unless this is CI."""
+    return bool(os.environ.get("CI") or shutil.which("micromamba"))
+
+
 def prepare() -> None:
     """Fetch every runtime that is not cached yet."""
     for arch in _MACHINES:
@@ -154,5 +161,6 @@ def prepare() -> None:
         qnn(exported)
         qnn_libraries(exported)
     android_executorch()
-    for major in OTHER_LLDBS:
-        other_lldb(major)
+    if other_lldbs_wanted():
+        for major in OTHER_LLDBS:
+            other_lldb(major)

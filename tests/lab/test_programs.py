@@ -8,6 +8,7 @@ SEGV = 128 + signal.SIGSEGV
 CASES = {
     "whole input": ("executorch", {}, [], 0, "output[0]=0.000976562"),
     "short input": ("executorch", {}, ["--short"], SEGV, "guard=0x"),
+    "short input, in a worker": ("executorch", {}, ["--short", "--in-worker"], SEGV, "guard=0x"),
     "bad shape": ("executorch", {}, ["--bad-shape"], 3, "forward failed"),
     "live tracer": ("executorch", {}, ["--tracer", "live"], 0, "output[0]"),
     "freed tracer": ("executorch", {}, ["--tracer", "freed"], SEGV, "tracer=0x"),

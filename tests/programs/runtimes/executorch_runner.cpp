@@ -2,6 +2,7 @@
 //
 //   executorch_runner MODEL
 //     --short         the input ends a page early, at a page that cannot be read
+//     --in-worker     with --short: a pool thread, never the caller, is the one that gets there
 //     --bad-shape     the input has one dimension more than the model takes
 //     --threads N     the size of the thread pool, 4 by default
 //     --tracer HOW    give the method an ETDumpGen that is `live`, `freed` or `overwritten`
@@ -12,7 +13,11 @@
 
 #include <executorch/extension/module/module.h>
 #include <executorch/extension/tensor/tensor.h>
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -81,6 +86,17 @@ static float* guarded_input(size_t size, size_t missing) {
   return input;
 }
 
+// The calling thread takes the first rows, and if it is quick it steals the last ones too. Reading
+// a page that nobody supplies keeps it waiting inside its kernel.
+static void stall_at_first_page(float* input, size_t size) {
+  const int faults = syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY);
+  uffdio_api api{UFFD_API, 0, 0};
+  uffdio_register range{{reinterpret_cast<uintptr_t>(input), size}, UFFDIO_REGISTER_MODE_MISSING, 0};
+  const bool ok = ioctl(faults, UFFDIO_API, &api) == 0 && ioctl(faults, UFFDIO_REGISTER, &range) == 0;
+  check(ok ? Error::Ok : Error::NotSupported, "userfaultfd");
+  madvise(input, getpagesize(), MADV_DONTNEED);
+}
+
 int main(int argc, char** argv) {
   const Options options{argc, argv};
   if (argc < 2) return 2;
@@ -100,7 +116,9 @@ int main(int argc, char** argv) {
   std::vector<executorch::aten::SizesType> sizes(meta.sizes().begin(), meta.sizes().end());
   if (options.has("--bad-shape")) sizes.insert(sizes.begin(), 1);
   const size_t missing = options.has("--short") ? getpagesize() : 0;
-  const auto input = from_blob(guarded_input(meta.nbytes(), missing), sizes);
+  float* data = guarded_input(meta.nbytes(), missing);
+  if (missing && options.has("--in-worker")) stall_at_first_page(data, meta.nbytes() - missing);
+  const auto input = from_blob(data, sizes);
 
   if (const char* file = options.value("--until")) {
     while (access(file, F_OK) != 0) {
