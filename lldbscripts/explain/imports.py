@@ -1,0 +1,58 @@
+"""The GOT slot that a call to nowhere went through, and the symbol that it stands for."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..process.inferior import Inferior
+    from ..process.library import Library
+
+_STUB_REGISTER = {"arm64": "x16", "arm": "r12"}  # where a PLT stub leaves the slot's address
+_CALL, _CALL_SLOT, _JUMP_SLOT = b"\xe8", b"\xff\x15", b"\xff\x25"
+
+
+def import_called(inferior: Inferior, registers: Mapping[str, int]) -> tuple[int, str] | None:
+    """Return the slot and the name of the import whose value is the pc, if there is one."""
+    if inferior.arch == "x86_64":
+        slot = _x86_slot(inferior, registers["rsp"])
+    else:
+        slot = registers.get(_STUB_REGISTER.get(inferior.arch, ""))
+    location = inferior.module_at(slot) if slot else None
+    if not slot or not location or inferior.pointer(slot) != registers[inferior.abi.pc]:
+        return None
+    name = _relocated_symbol(location.library, location.offset, inferior.word)
+    return (slot, inferior.demangle(name)) if name else None
+
+
+def _x86_slot(inferior: Inferior, sp: int) -> int | None:
+    back = inferior.pointer(sp) or 0
+    call = inferior.read(back - 6, 6) or bytes(6)
+    target = back + int.from_bytes(call[2:], "little", signed=True)
+    if call[:2] == _CALL_SLOT:
+        return target
+    stub = (inferior.read(target, 11) or b"") if call[1:2] == _CALL else b""
+    at = stub.find(_JUMP_SLOT, 0, 7)  # endbr64 and a bnd prefix may come first
+    if at < 0:
+        return None
+    return target + at + 6 + int.from_bytes(stub[at + 2 : at + 6], "little", signed=True)
+
+
+def _relocated_symbol(library: Library, slot: int, word: int) -> str | None:
+    def section(name: str) -> bytes:
+        return (library.section(name) or (0, b""))[1]
+
+    prefix, layout, shift, size = (
+        (".rela", "<QQ8x", 32, 24) if word == 8 else (".rel", "<II", 8, 16)
+    )
+    for table in (section(f"{prefix}.plt"), section(f"{prefix}.dyn")):
+        if table.startswith(b"APS2") or len(table) % struct.calcsize(layout):
+            continue  # Android's packed relocations
+        for offset, info in struct.iter_unpack(layout, table):
+            if offset == slot and info >> shift:
+                entry = section(".dynsym")[(info >> shift) * size :][:4]
+                name = section(".dynstr")[int.from_bytes(entry, "little") :].partition(b"\0")[0]
+                return name.decode(errors="replace")
+    return None
