@@ -16,7 +16,7 @@ import platformdirs
 from remote.errors import DbgctlError
 
 PARTIAL_SUFFIX = ".partial"
-_TAG = "CACHEDIR.TAG"
+TAG = "CACHEDIR.TAG"
 _TAG_TEXT = "Signature: 8a477f597d28d172789f06886806bc55\n# This folder is dbgctl's cache.\n"
 
 
@@ -29,9 +29,9 @@ def cache_dir() -> Path:
     folder = _location()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (folder / _TAG).exists() and not any(folder.iterdir()):
+        if not (folder / TAG).exists() and not any(folder.iterdir()):
             with suppress(OSError):
-                (folder / _TAG).write_text(_TAG_TEXT, encoding="ascii")
+                (folder / TAG).write_text(_TAG_TEXT, encoding="ascii")
     except OSError as error:
         raise DbgctlError(
             f"cannot use {folder} as the cache folder: {error.strerror}.",
@@ -43,7 +43,7 @@ def cache_dir() -> Path:
 def is_own(folder: Path) -> bool:
     """Return whether `folder` was empty when it became the cache, so all in it is dbgctl's."""
     try:
-        return (folder / _TAG).read_text(encoding="ascii", errors="replace") == _TAG_TEXT
+        return (folder / TAG).read_text(encoding="ascii", errors="replace") == _TAG_TEXT
     except OSError:
         return False
 
@@ -109,3 +109,12 @@ def write_table(name: str, table: dict[str, Any]) -> None:
     """Cache a JSON object that only saves time, so that failing to keep it is no error."""
     with suppress(OSError, DiskFullError), atomic_write(cache_dir() / name) as partial:
         partial.write_text(json.dumps(table), encoding="ascii")
+
+
+def file_stamp(path: Path) -> str | None:
+    """Return a text that changes whenever the file does, or None if there is no such file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import socket
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -13,9 +14,22 @@ from remote.devices.details import DETAILS_SCRIPT, parse_details
 from remote.errors import DbgctlError
 from remote.progress import Progress, ignore
 
+Sink = Callable[[bytes], object]
+
+_LONGEST_COMMAND = 30_000  # adb gives the length of a request in four hex digits
+
 
 class CommandTimeoutError(DbgctlError):
     """A command overran its time on a device that still answers."""
+
+
+def overran(script: str, timeout: float) -> CommandTimeoutError:
+    """Return the error for a script that did not end in time."""
+    start = " ".join(script.split())[:80]
+    return CommandTimeoutError(
+        f"a command on the device did not end within {timeout:g} s: {start}",
+        "The device may be overloaded, or waiting for an answer on its screen.",
+    )
 
 
 class FetchError(DbgctlError):
@@ -29,6 +43,16 @@ class RefusedError(DbgctlError):
 def quote(word: object) -> str:
     """Return `word` as one word of a device shell command, whatever it holds."""
     return shlex.quote(str(word))
+
+
+def encode(text: str) -> bytes:
+    """Return a name or a script as the device's bytes. It undoes `decode` exactly."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode(name: bytes) -> str:
+    """Return a name from the device as text that can be sent back, even if it is not UTF-8."""
+    return name.decode("utf-8", "surrogateescape")
 
 
 @dataclass(frozen=True)
@@ -94,6 +118,10 @@ class Shell(ABC):
         Raises FetchError if the file cannot be read or ends before the range does.
         """
 
+    def wrap(self, script: str) -> str:
+        """Return the command that runs `script` under this identity from the device's own shell."""
+        return f"(\n{script}\n)"
+
 
 class Device(Shell):
     """A phone or this computer, and the shell that it gives without asking for more."""
@@ -102,6 +130,22 @@ class Device(Shell):
     is_local: bool
     home: PurePosixPath  # dbgctl's own folder
     _details: DeviceDetails | None = None
+
+    @abstractmethod
+    def stream(self, script: str, sink: Sink, *, timeout: float, stdin: bytes | None) -> Result:
+        """Return how the script ended, having given its standard output to `sink` as it came."""
+
+    def run(self, script: str, *, timeout: float = 30, stdin: bytes | None = None) -> Result:
+        """Return how the `sh` script ended. Raises CommandTimeoutError or LinkError."""
+        if stdin is None and len(encode(script)) > _LONGEST_COMMAND:
+            script, stdin = 'eval "$(cat)"', encode(script)
+        output = bytearray()
+        result = self.stream(script, output.extend, timeout=timeout, stdin=stdin)
+        return Result(result.status, bytes(output), result.stderr)
+
+    @abstractmethod
+    def check_link(self, timeout: float | None = None) -> None:
+        """Raise LinkError unless the device answers within `timeout`, or a few seconds."""
 
     @abstractmethod
     def connect(self, abstract_name: str) -> socket.socket:

@@ -1,0 +1,173 @@
+"""Making device files equal to host files, pushing only those that differ.
+
+A ledger on the host pairs each pushed file's content hash with the size, inode and change time
+that the device gave it. While both still hold, neither side needs to read the file.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import stat
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path, PurePosixPath
+
+from remote.cache import DiskFullError, read_table, write_table
+from remote.deploy.digests import digests, unreadable_input
+from remote.devices.base import Device, decode, quote
+from remote.devices.transfer import unwritable
+from remote.errors import UsageError
+from remote.progress import Progress
+from remote.symbols.elf import MAGIC
+
+Files = dict[PurePosixPath, Path]
+
+# No normalized path holds `//`, so that ends a name which may hold anything else.
+_STAT = "TZ=UTC stat -c '%f %s %i %Y %z|%n//'"
+_ENTRY = re.compile(r"([0-9a-f]+ \d+ [^|\n]*)\|(.*?)//\n", re.DOTALL)
+_NAMES_AT_ONCE = 200
+_MOST_KEPT = 20_000
+_LINKED_FROM = 256 << 20
+
+
+def sync_files(
+    device: Device, files: Files, progress: Progress, *, ours: PurePosixPath | None = None
+) -> None:
+    """Push those of `files` that differ. All else is removed from the folder `ours`, if given."""
+    if not files:
+        return
+    ledger_name = f"pushed/{hashlib.sha256(device.serial.encode()).hexdigest()[:16]}.json"
+    ledger = read_table(ledger_name)
+    hashes = digests(files.values(), progress)
+    present = _survey(device, [t for t in files if ours not in t.parents], ours)
+    wanted = {t: [hashes[source], _mode(source)] for t, source in files.items()}
+    changed = {t: s for t, s in files.items() if ledger.get(str(t)) != [*wanted[t], present.get(t)]}
+    stale = _stale(present, files, ours)
+    if changed or stale:
+        growth = {t: _size(s) - _size_there(present.get(t)) for t, s in changed.items()}
+        _make_room(device, stale, growth)
+    pushed: list[PurePosixPath] = []
+    try:
+        for target, source in changed.items():
+            device.push(source, target, mode=_mode(source), progress=progress)
+            pushed.append(target)
+    finally:  # what did arrive need not be pushed again
+        if pushed:
+            noted = {str(t): [*wanted[t], s] for t, s in _survey(device, pushed, None).items()}
+            entries = [*read_table(ledger_name).items(), *noted.items()]
+            write_table(ledger_name, dict(entries[-_MOST_KEPT:]))
+
+
+def fill_folder(device: Device, files: Files, progress: Progress) -> None:
+    """Push all of `files` to a new, temporary folder. On this computer, link large data."""
+    links = {t: s for t, s in files.items() if device.is_local and _is_large_data(s)}
+    copies = {target: source for target, source in files.items() if target not in links}
+    if copies:
+        _make_room(device, [], {target: _size(source) for target, source in copies.items()})
+    for target, source in copies.items():
+        device.push(source, target, mode=_mode(source), progress=progress)
+    for target, source in links.items():
+        try:
+            Path(target).parent.mkdir(parents=True, exist_ok=True)
+            Path(target).symlink_to(source.resolve())
+        except OSError as error:
+            raise unwritable(target, str(error.strerror)) from error
+
+
+def read_start(file: Path) -> bytes:
+    """Return the first bytes of a host file that is to be pushed."""
+    try:
+        if not stat.S_ISREG(file.stat().st_mode):
+            raise UsageError(f"{file} is not a regular file.", "Name a file that can be copied.")
+        with file.open("rb") as stream:
+            return stream.read(64)
+    except OSError as error:
+        raise unreadable_input(file, error) from error
+
+
+def _mode(source: Path) -> int:
+    # Windows has no execute bit, and downloads lose theirs.
+    runnable = read_start(source).startswith((MAGIC, b"#!")) or source.stat().st_mode & stat.S_IXUSR
+    return 0o755 if runnable else 0o644
+
+
+def _size(source: Path) -> int:
+    return source.stat().st_size
+
+
+def _is_large_data(source: Path) -> bool:
+    # A linked library would look for its neighbours beside the original.
+    return _size(source) >= _LINKED_FROM and not read_start(source).startswith(MAGIC)
+
+
+def _size_there(signature: str | None) -> int:
+    return int(signature.split()[1]) if signature else 0
+
+
+def _batches(command: str, paths: Collection[PurePosixPath]) -> list[str]:
+    words = [quote(path) for path in paths]
+    starts = range(0, len(words), _NAMES_AT_ONCE)
+    return [" ".join([command, *words[at : at + _NAMES_AT_ONCE]]) for at in starts]
+
+
+def _survey(
+    device: Device, paths: list[PurePosixPath], folder: PurePosixPath | None
+) -> dict[PurePosixPath, str]:
+    """Return the signature of each of `paths` that exists, and of all under `folder`."""
+    commands = _batches(_STAT, paths)
+    if folder is not None:
+        commands.append(f"find {quote(folder)} -exec env {_STAT} {{}} +")
+    listing = decode(device.run("\n".join(commands), timeout=120).stdout)
+    return {PurePosixPath(name): signature for signature, name in _ENTRY.findall(listing)}
+
+
+def _stale(
+    present: dict[PurePosixPath, str], files: Files, ours: PurePosixPath | None
+) -> list[PurePosixPath]:
+    """Return what an earlier scenario pushed or wrote, which could shadow this one's files."""
+    folders = {parent for target in files for parent in target.parents}
+
+    def belongs(path: PurePosixPath) -> bool:
+        mode = int(present[path].split()[0], 16)
+        return path in folders if stat.S_ISDIR(mode) else path in files and stat.S_ISREG(mode)
+
+    stale = {path for path in present if ours in path.parents and not belongs(path)}
+    return [path for path in stale if path.parent not in stale]
+
+
+def _make_room(
+    device: Device, stale: list[PurePosixPath], growth: dict[PurePosixPath, int]
+) -> None:
+    """Remove `stale`, then check that each file system has room for its files' `growth`."""
+    needs: Counter[PurePosixPath] = Counter()
+    for target, size in growth.items():
+        needs[device.home if device.home in target.parents else target.parent] += size
+    script = "\n".join([*_batches("rm -rf", stale), *_room_commands(needs)])
+    answers = device.run(script, timeout=120).text.splitlines()
+    used: Counter[str] = Counter()
+    for (folder, size), answer in zip(needs.items(), answers, strict=False):
+        room = re.fullmatch(r"(\S+ [1-9]\d*) (\d+) (\d+)", answer)  # ramfs gives no size
+        if room:
+            used[room[1]] += size
+            free = int(room[2]) * int(room[3])
+            if used[room[1]] > free:
+                raise _no_room(device, folder, used[room[1]], free)
+
+
+def _room_commands(folders: Iterable[PurePosixPath]) -> list[str]:
+    return [
+        f'd={quote(folder)}; until [ -d "$d/" ]; do d=${{d%/*}}; done; '
+        f"stat -f -c '%i %b %a %S' \"$d/\" || echo"
+        for folder in folders
+    ]
+
+
+def _no_room(device: Device, folder: PurePosixPath, need: int, free: int) -> DiskFullError:
+    return DiskFullError(
+        f"not enough free space on {device.serial}: the files need {need / 1e6:,.1f} MB more "
+        f"in {folder}, and {free / 1e6:,.1f} MB are free.",
+        "Free some space, or set TMPDIR to a folder on a larger disk."
+        if device.is_local
+        else "Free some space there. `dbgctl clean` removes what dbgctl has pushed.",
+    )

@@ -1,0 +1,73 @@
+"""Ending the servers and programs of a dbgctl that has gone."""
+
+from __future__ import annotations
+
+from pathlib import PurePosixPath
+
+from remote.access.shells import from_label
+from remote.deploy.owners import FUNCTIONS, Record, listing_script, parse_records
+from remote.devices.base import Device, quote
+
+
+def sweep(device: Device) -> list[str]:
+    """Return what was ended or removed because its owner has gone.
+
+    Deploying a server and staging a program both do this in passing.
+    """
+    return reap(device, read_records(device))
+
+
+def read_records(device: Device) -> list[Record]:
+    """Return the records of all servers and jobs on the device."""
+    return parse_records(device.run(FUNCTIONS + listing_script(device)).text)
+
+
+def reap(device: Device, records: list[Record], timeout: float = 30) -> list[str]:
+    """Return what was ended or removed for those of `records` that are not live."""
+    removed = []
+    for record in records:
+        if record.live:
+            continue
+        if record.kind == "server":
+            script = from_label(device, record.detail).wrap(_end_server_script(record.owner))
+        else:
+            script = end_job_script(job_folder(device, record.owner))
+        # In two pieces, or the search for a server would find this very command.
+        name = f"{record.owner[0]}''{record.owner[1:]}"
+        script += f"\nrm -f {quote(device.home / 'live')}/{name}"
+        lines = device.run(script, timeout=timeout).text.splitlines()
+        removed += [line.removeprefix("gone ") for line in lines if line.startswith("gone ")]
+    return removed
+
+
+def job_folder(device: Device, owner: str) -> PurePosixPath:
+    """Return the folder that holds what is private to one job."""
+    return device.home / "jobs" / owner
+
+
+def end_job_script(folder: PurePosixPath) -> str:
+    """Return a script that ends every process that writes to a job's output, and removes it."""
+    # The open files tell the program and its children from all else, whatever their pids are.
+    return f"""
+job={quote(folder)}
+for process in /proc/[0-9]*; do
+  if [ $process/fd/1 -ef "$job/stdout" ] || [ $process/fd/2 -ef "$job/stderr" ]; then
+    kill -9 ${{process#/proc/}} 2>/dev/null && echo "gone program (pid ${{process#/proc/}})"
+  fi
+done
+if [ -d "$job" ]; then
+  rm -rf "$job" 2>/dev/null || {{ chmod -R u+rwx "$job"; rm -rf "$job"; }} && echo "gone $job"
+fi
+"""
+
+
+def _end_server_script(owner: str) -> str:
+    # The name is random, and stands in the command lines of that server and its keeper alone.
+    return f"""
+for found in $(grep -l '[{owner[0]}]{owner[1:]}' /proc/[0-9]*/cmdline 2>/dev/null); do
+  process=${{found%/cmdline}}
+  read -r name <$process/comm
+  kill -9 ${{process#/proc/}} 2>/dev/null || continue
+  case $name in lldb*) echo "gone lldb-server (pid ${{process#/proc/}})";; esac
+done
+"""

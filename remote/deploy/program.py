@@ -1,0 +1,183 @@
+"""A program made ready on a device: pushed with its files, with somewhere to write its output."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from remote.deploy.executable import check_cpu, find_on_device, program_arch
+from remote.deploy.files import Files, fill_folder, read_start, sync_files
+from remote.deploy.job import JobSpace
+from remote.deploy.outputs import pull_outputs
+from remote.devices.base import Device, FetchError, encode, quote
+from remote.errors import DbgctlError, UsageError
+from remote.plan import Program
+from remote.progress import Progress, ignore
+
+_NOTHING = PurePosixPath("/dev/null")
+_SETUP_TIMEOUT = 600
+
+
+@dataclass
+class Staged:
+    """All that a launch needs. `env` is complete, and `host_files` says what was pushed."""
+
+    executable: PurePosixPath
+    cwd: PurePosixPath
+    args: tuple[str, ...]
+    env: dict[str, str]
+    arch: str
+    stdin: PurePosixPath
+    stdout: PurePosixPath
+    stderr: PurePosixPath
+    host_files: Files
+    _device: Device
+    _program: Program
+    _space: JobSpace
+    _progress: Progress
+    _has_run: bool = False
+
+    def before_run(self) -> None:
+        """Forget the last run's output, and run the setup commands."""
+        if self._has_run:  # lldb-server before LLVM 20 opens these without O_TRUNC (FileAction.cpp)
+            self._space.empty_output()
+        self._has_run = True
+        if self._program.setup:
+            self._set_up()
+
+    def output_tail(self, limit: int) -> tuple[str, str]:
+        """Return the last `limit` bytes of the program's standard output and error, as text."""
+        tail = f"tail -c {limit}"
+        answer = self._device.run(
+            f"[ -s {quote(self.stdout)} ] && {tail} {quote(self.stdout)}\n"
+            f"[ -s {quote(self.stderr)} ] && exec {tail} {quote(self.stderr)} >&2"
+        )
+        return answer.text, answer.stderr.decode("utf-8", "replace")
+
+    def collect(self, bundle: Path) -> list[str]:
+        """Return a sentence for each thing that is missing, having put the rest in `bundle`."""
+        problems = []
+        for file in (self.stdout, self.stderr):
+            try:
+                self._device.fetch(file, bundle / f"{file.name}.txt")
+            except FetchError as error:
+                problems.append(error.message)
+        pulls, pulled = self._program.pull, bundle / "pulled"
+        return problems + pull_outputs(self._device, self.cwd, pulls, pulled, self._progress)
+
+    def close(self) -> None:
+        """End whatever the program left running, and remove its output. Pushed files stay."""
+        self._space.close()
+
+    def _set_up(self) -> None:
+        changed = (f"{k}={v}" for k, v in self.env.items() if self._space.environment.get(k) != v)
+        env = " ".join(quote(pair) for pair in changed)
+        steps = [
+            f"env {env} sh -c {quote(command)} >&2 || {{ echo {index} $?; exit; }}"
+            for index, command in enumerate(self._program.setup)
+        ]
+        script = "\n".join([f"cd {quote(self.cwd)} || {{ echo 0 $?; exit; }}", *steps])
+        answer = self._device.run(script, timeout=_SETUP_TIMEOUT)
+        if answer.stdout:
+            index, status = map(int, answer.stdout.split())
+            said = answer.stderr.decode("utf-8", "replace").strip()[-2000:]
+            raise DbgctlError(
+                f"a setup command failed with status {status}: {self._program.setup[index]}",
+                f"{said}\nCorrect it, or add `|| true` if it may fail.".lstrip(),
+            )
+
+
+def stage_program(device: Device, program: Program, progress: Progress = ignore) -> Staged:
+    """Return `program` ready to launch. Close the result when the job ends."""
+    for source in filter(None, [program.stdin, *(copy.source for copy in program.files)]):
+        read_start(source)
+    space = JobSpace(device, _folder_name(program.path) if program.path else "-")
+    try:
+        return _stage(device, program, space, progress)
+    except BaseException:
+        space.close()
+        raise
+
+
+def _stage(device: Device, program: Program, space: JobSpace, progress: Progress) -> Staged:
+    files: Files = {}
+    kept = None
+    if program.path is not None:
+        arch = program_arch(program.path, read_start(program.path))
+        # A folder that another dbgctl is using is left to it.
+        if not device.is_local and not space.contested:
+            kept = device.home / "programs" / _folder_name(program.path)
+        folder = kept or space.folder / "program"
+        executable, cwd = folder / program.path.name, _join(folder, program.cwd or "")
+        files[executable] = program.path
+    elif program.device_path is not None:
+        executable, cwd, arch = find_on_device(device, program.device_path, program.cwd)
+        folder = cwd
+    else:
+        raise UsageError("there is no program to run.", "Give `path` or `device_path`.")
+    check_cpu(device, space.machine, program.path or executable, arch)
+    _add_files(files, program, folder)
+    stdin = space.folder / "stdin" if program.stdin else _NOTHING
+    passing = {target: file for target, file in files.items() if space.folder in target.parents}
+    sync_files(device, {t: f for t, f in files.items() if t not in passing}, progress, ours=kept)
+    fill_folder(device, passing | ({stdin: program.stdin} if program.stdin else {}), progress)
+    if cwd != folder:
+        _check_cwd(device, cwd, make=folder in cwd.parents)
+    return Staged(
+        executable,
+        cwd,
+        program.args,
+        _environment(space.environment, program, folder, cwd),
+        arch,
+        stdin,
+        space.stdout,
+        space.stderr,
+        files,
+        device,
+        program,
+        space,
+        progress,
+    )
+
+
+def _folder_name(path: Path) -> str:
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", path.name)[:40]  # a colon would split LD_LIBRARY_PATH
+    return f"{plain}-{hashlib.sha256(encode(str(path.absolute()))).hexdigest()[:10]}"
+
+
+def _join(folder: PurePosixPath, path: PurePosixPath | str) -> PurePosixPath:
+    return PurePosixPath("/" + posixpath.normpath(folder / path).lstrip("/"))
+
+
+def _add_files(files: Files, program: Program, folder: PurePosixPath) -> None:
+    for copy in program.files:
+        target = _join(folder, copy.target)
+        if program.path and not copy.target.is_absolute() and folder not in target.parents:
+            raise UsageError(
+                f"{copy.source} would go to {copy.target}, outside the program's folder.",
+                "Give a place inside it, or a whole device path.",
+            )
+        other = files.setdefault(target, copy.source)
+        if not other.samefile(copy.source):
+            raise UsageError(
+                f"both {other} and {copy.source} would be pushed as {copy.target}.",
+                'Give one its own place: { from = "…", to = "…" }.',
+            )
+
+
+def _check_cwd(device: Device, cwd: PurePosixPath, *, make: bool) -> None:
+    if device.run(f"{'mkdir -p' if make else 'cd'} {quote(cwd)}").status:
+        raise UsageError(f"the device has no folder {cwd}.", "Correct `cwd`.")
+
+
+def _environment(
+    inherited: dict[str, str], program: Program, folder: PurePosixPath, cwd: PurePosixPath
+) -> dict[str, str]:
+    env = {**inherited, "PWD": str(cwd), **program.env}
+    # A program that runs in place with a library path of its own must load what it always does.
+    if program.path or program.files or "LD_LIBRARY_PATH" not in program.env:
+        env["LD_LIBRARY_PATH"] = ":".join(filter(None, [str(folder), env.get("LD_LIBRARY_PATH")]))
+    return env
