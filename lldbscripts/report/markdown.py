@@ -17,7 +17,7 @@ _LONGEST_FENCE = 12_000
 _CUT = "_Cut to fit an issue. The rest is in report.json._"
 _PIECE = re.compile(r"(?P<word>[\w@#:/$=+.-]*[\w@#/$])|[^\w\s,;()'\"%?.:/=+-]")
 # Code, and what GitHub would turn into emphasis, maths, a mention, a link or an emoji.
-_CODE_LIKE = re.compile(r"[_@#$/]|:.|^0x|^www\.|^GH-\d|^[0-9a-f]{7,}$", re.IGNORECASE)
+_CODE_LIKE = re.compile(r"[_@#$/]|:.|[a-z]\.[a-z]{2}|^0x|^--|^GH-\d|^[0-9a-f]{7,}$", re.IGNORECASE)
 
 
 def render_markdown(report: Report) -> str:

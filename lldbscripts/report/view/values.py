@@ -43,8 +43,8 @@ def value_blocks(report: Report, limit: int, hide_absent: bool = True) -> list[B
             row[3] = "as above"
     blocks = table(("Name", "Value", "At", "Details"), rows, min(limit, len(kept)))
     if absent:
-        names = ", ".join(_RUNTIMES[runtime] for runtime in absent)
-        blocks.append(Prose(f"Not found in this process: {names}.", tone="quiet"))
+        names = " or ".join(_RUNTIMES[runtime] for runtime in absent)
+        blocks.append(Prose(f"No symbols of {names} were found in this process.", tone="quiet"))
     return blocks
 
 
@@ -78,7 +78,7 @@ def probe_remarks(report: Report, limit: int) -> list[Block]:
     ]
     remarks += [f"{probe.get('at', '')} {_budget(probe)}" for probe in probes if _budget(probe)]
     hits = ", ".join(
-        f"{probe.get('at', '')} {probe.get('hits', 0)}"
+        f"{probe.get('at', '')} ({probe.get('hits', 0)})"
         for probe in probes
         if probe.get("hits") or (probe.get("state") == "armed" and "pack" not in probe)
     )
