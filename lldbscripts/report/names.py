@@ -15,6 +15,7 @@ _OPERATOR = re.compile(r"\boperator\b\s*(?:\(\)|[^\s(]*)")
 _RUST_HASH = re.compile(r"h[0-9a-f]{16}")
 _LENGTH = re.compile(r"L?(\d{1,4})")
 _MANGLED_START = re.compile(r"_Z(?:Thn?\d+_)?Z*(?:(N)[rVK]*[RO]?)?(S[tabsiod])?")
+_LITERAL_END = re.compile(r"n?\d+E")
 _TEMPLATE_TOKEN = re.compile(r"[ST][0-9A-Z]*_|S[a-z]|L[a-z]n?\d+E|(\d{1,4})|.", re.DOTALL)
 
 
@@ -72,10 +73,14 @@ def _mangled_parts(text: str) -> list[str]:
 
 
 def _after_template(text: str, at: int) -> int:
-    depth = 0
+    opened: list[str] = []
     while token := _TEMPLATE_TOKEN.match(text, at):
-        at = token.end() + int(token.group(1) or 0)
-        depth += (token.group() in "INJXFL") - (token.group() == "E")
-        if depth == 0:
+        literal = opened[-1:] == ["L"] and text[at - 1] != "L" and _LITERAL_END.match(text, at)
+        at = literal.end() if literal else token.end() + int(token.group(1) or 0)
+        if literal or token.group() == "E":
+            opened.pop()
+        elif token.group() in "INJXFL":
+            opened.append(token.group())
+        if not opened:
             break
     return at

@@ -150,6 +150,7 @@ def test_the_rate_ruled_out_would_pass_clean_one_time_in_twenty():
             "rt Box get",
         ),
         ("_ZN2rt3BoxlsEi", "rt::Box::operator<<(int)", "rt Box operator"),
+        ("_ZN2rt3BoxILNS_4KindE1EE3getEv", "rt::Box<(rt::Kind)1>::get()", "rt Box get"),
         ("_ZL4stepi.cold", "step(int) [clone .cold]", "step"),
         ("_ZZ4mainENK3$_0clEv", "main::$_0::operator()() const", "main"),
         ("_ZZN1A1fEiENKUlvE_clEv", "A::f(int)::{lambda()#1}::operator()() const", "A f"),

@@ -24,7 +24,7 @@ class Extent:
     appendix: bool
 
 
-SCREEN = Extent(crashes=5, findings=1, frames=8, threads=12, rows=16, lines=10, appendix=False)
+SCREEN = Extent(crashes=10, findings=1, frames=8, threads=12, rows=16, lines=10, appendix=False)
 ISSUE = Extent(crashes=10, findings=3, frames=32, threads=24, rows=60, lines=40, appendix=True)
 PAGE = Extent(crashes=50, findings=20, frames=256, threads=500, rows=1000, lines=400, appendix=True)
 

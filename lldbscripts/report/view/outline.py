@@ -11,6 +11,7 @@ from .stacks import thread_stacks
 from .values import probe_remarks, value_blocks
 
 _THREAD_FRAMES = 5
+_GROUP_ROWS = 100
 
 
 def outline(report: Report, extent: Extent) -> list[Section]:
@@ -49,7 +50,7 @@ def _crash_sections(
     several = len(cases) > 1
     if several and report.get("groups"):
         causes = [cause_text(case.findings) for case in cases]
-        sections.append(groups_section(report, causes, extent.rows))
+        sections.append(groups_section(report, causes, max(extent.rows, _GROUP_ROWS)))
     for place, case in enumerate(cases[: extent.crashes], 1):
         sections += cause_sections(case, extent, f"[{place}] " if several else "")
         sections.append(signal_section(case, report, extent))
