@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 Symbols = Literal["dwarf", "symtab", "exports", "none"]
-RICHEST_FIRST: tuple[Symbols, ...] = ("dwarf", "symtab", "exports", "none")
+_POOREST_FIRST: tuple[Symbols, ...] = ("none", "exports", "symtab", "dwarf")
 
 MAGIC = b"\x7fELF"
-PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE = 1, 2, 3, 4
+HEAD_SIZE = 2048  # linkers put the program headers and the build id well within this
+_PT_LOAD, _PT_DYNAMIC, _PT_INTERP, _PT_NOTE, _PT_GNU_RELRO = 1, 2, 3, 4, 0x6474E552
 _ET_EXEC, _ET_DYN = 2, 3
-_PF_X = 1
+_PF_X, _PF_W = 1, 2
 _SHT_SYMTAB, _SHT_NOTE, _SHT_NOBITS, _SHT_DYNSYM = 2, 7, 8, 11
 _SHF_EXECINSTR = 4
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME = 1, 5, 14
@@ -50,6 +51,7 @@ class Segment(NamedTuple):
     file_size: int
     memory_size: int
     executable: bool
+    writable: bool
 
 
 class Section(NamedTuple):
@@ -69,6 +71,7 @@ class ElfHead:
     arch: str
     build_id: str | None
     segments: tuple[Segment, ...]  # the loaded ones, lowest first
+    relro: Segment | None  # what turns read-only once it is relocated
     interpreter: str | None
     loadable: bool  # a program or a library, not an object file or a core
 
@@ -87,6 +90,11 @@ class ElfInfo(ElfHead):
     def has_debugdata(self) -> bool:
         """Return whether a packed symbol table is in .gnu_debugdata."""
         return self.debugdata is not None
+
+    @property
+    def richness(self) -> int:
+        """Return a number that is higher the more a debugger learns from the file."""
+        return _POOREST_FIRST.index(self.symbols)
 
 
 def arch_of(header: bytes) -> str | None:
@@ -134,12 +142,13 @@ class _Reader:
         self._segments = list(self._read_segments(table, fields[9]))
 
     def head(self) -> ElfHead:
-        loaded = [segment for segment in self._segments if segment.kind == PT_LOAD]
-        interpreters = (s for s in self._segments if s.kind == PT_INTERP and s.file_size)
+        loaded = [segment for segment in self._segments if segment.kind == _PT_LOAD]
+        interpreters = (s for s in self._segments if s.kind == _PT_INTERP and s.file_size)
         return ElfHead(
             arch=self._arch,
-            build_id=self._build_id([(s.offset, s.file_size) for s in self._of_kind(PT_NOTE)]),
+            build_id=self._build_id([(s.offset, s.file_size) for s in self._of_kind(_PT_NOTE)]),
             segments=tuple(sorted(loaded, key=lambda segment: segment.address)),
+            relro=next(iter(self._of_kind(_PT_GNU_RELRO)), None),
             interpreter=next((self._string(s.offset) or None for s in interpreters), None),
             loadable=self._type in (_ET_EXEC, _ET_DYN) and bool(loaded),
         )
@@ -156,6 +165,7 @@ class _Reader:
             # A separate debug file keeps the program headers of the original, offsets and all.
             build_id=self._build_id(notes) or head.build_id,
             segments=head.segments,
+            relro=head.relro,
             interpreter=head.interpreter if has_code else None,
             loadable=head.loadable,
             needed=tuple(name for tag, name in names if tag == _DT_NEEDED),
@@ -194,7 +204,8 @@ class _Reader:
                 kind, flags, offset, address, _, file_size, memory_size, _ = row
             else:
                 kind, offset, address, _, file_size, memory_size, flags, _ = row
-            yield Segment(kind, offset, address, file_size, memory_size, bool(flags & _PF_X))
+            access = bool(flags & _PF_X), bool(flags & _PF_W)
+            yield Segment(kind, offset, address, file_size, memory_size, *access)
 
     def _sections(self) -> list[Section]:
         rows = self._table("IIQQQQIIQQ", self._section_table, self._section_count)
@@ -217,11 +228,11 @@ class _Reader:
 
     def _dynamic_names(self) -> Iterator[tuple[int, str]]:
         entries: list[tuple[Any, ...]] = []
-        for dynamic in self._of_kind(PT_DYNAMIC)[:1]:
+        for dynamic in self._of_kind(_PT_DYNAMIC)[:1]:
             count = min(dynamic.file_size // (16 if self._wide else 8), 4096)
             entries = self._table("QQ", dynamic.offset, count)
         strings = next((value for tag, value in entries if tag == _DT_STRTAB), -1)
-        for segment in self._of_kind(PT_LOAD):
+        for segment in self._of_kind(_PT_LOAD):
             if 0 <= strings - segment.address < segment.file_size:
                 start = strings - segment.address + segment.offset
                 for tag, value in entries:
@@ -235,7 +246,7 @@ class _Reader:
             return "dwarf"
         if _SHT_SYMTAB in kinds:
             return "symtab"
-        exported = _SHT_DYNSYM in kinds or (not sections and self._of_kind(PT_DYNAMIC))
+        exported = _SHT_DYNSYM in kinds or (not sections and self._of_kind(_PT_DYNAMIC))
         return "exports" if exported else "none"
 
 
