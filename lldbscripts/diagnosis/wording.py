@@ -4,44 +4,31 @@ from __future__ import annotations
 
 import re
 
+from ..report.blame import first_own_frame, own_sites, physical_sites
 from ..report.model import Frame
-from .case import Case, frame_matches
-
-_SYSTEM_MODULE = re.compile(
-    r"(libc|libm|libc\+\+(_shared|abi)?|libstdc\+\+|libgcc_s|libpthread|libunwind|liblog|libbase"
-    r"|lib(hw)?asan|libclang_rt\.[\w-]+)(\.so[.\d]*)?|\[vdso.*"
-)
-_DYING = (
-    r"^(abort|raise|tgkill|(__)?pthread_kill\w*|__assert\w*|__cxa_\w+|__clang_call_terminate"
-    r"|et_pal_abort|ggml_abort)\b|runtime_abort|pal_abort|^std::terminate|^__cxxabiv1::"
-    r"|terminate_handler|^__(hwasan|asan|sanitizer)"
-)
+from ..report.names import name_parts
+from .case import Case, flatten
 
 
 def place(frame: Frame) -> str:
     """Return a frame in a few words: its function and line, or else its module and offset."""
     function = "" if "doubt" in frame else frame.get("demangled") or frame.get("function", "")
-    if function and not function.startswith("___lldb_unnamed_symbol"):
-        name = _without_parameters(function)
-        if "file" in frame and "line" in frame:
-            file = re.split(r"[/\\]", frame["file"])[-1]
-            return f"{name} ({file}:{frame['line']})"
-        return name
-    if "module" in frame and "module_offset" in frame:
+    name = "::".join(name_parts(function))
+    if name and "file" in frame and "line" in frame:
+        file = re.split(r"[/\\]", frame["file"])[-1]
+        return f"{name} ({file}:{frame['line']})"
+    if not name and "module" in frame and "module_offset" in frame:
         return f"{frame['module']}+{frame['module_offset']}"
-    return frame.get("module", "")
+    return name or frame.get("module", "")
 
 
 def culprit(case: Case) -> Frame | None:
-    """Return the innermost frame that is neither the C library's nor part of dying."""
-    known = [frame for frame in case.frames if place(frame)]
-    own = (
-        frame
-        for frame in known
-        if not _SYSTEM_MODULE.fullmatch(frame.get("module", ""))
-        and not frame_matches(frame, _DYING)
-    )
-    return next(own, None)
+    """Return the innermost frame that is neither a system library's nor part of dying."""
+    frames = case.details.get("frames", [])
+    if not own_sites(physical_sites(frames)):
+        return None
+    own = flatten(frames[first_own_frame(frames) :])
+    return next((frame for frame in own if not place(frame).startswith("std::")), None)
 
 
 def within(case: Case) -> str:
@@ -82,12 +69,3 @@ def instruction_line(case: Case) -> str:
     value = case.register(base)
     holds = "" if value is None else f", and {base} holds {value:#x}"
     return f"The instruction is `{instruction['text']}`{holds}."
-
-
-def _without_parameters(function: str) -> str:
-    depth = 0
-    for position in range(function.rfind(")"), 0, -1):
-        depth += {")": 1, "(": -1}.get(function[position], 0)
-        if depth == 0:
-            return function if "::" in function[function.rfind(")") :] else function[:position]
-    return function

@@ -66,6 +66,16 @@ _ARM64 = (
     (0x9F60C400, 0x0E400400, "fp16"),  # three vectors
     (0x9F7E0C00, 0x0E780800, "fp16"),  # two vectors
     (0x9FC03400, 0x0F001000, "fp16"),  # fmla, fmls, fmul by element
+    (0xDF60C400, 0x5E400400, "fp16"),  # those three, on one element
+    (0xDF7E0C00, 0x5E780800, "fp16"),
+    (0xDFC03400, 0x5F001000, "fp16"),
+    (0x9FF0FC00, 0x0F10E400, "fp16"),  # to and from fixed point
+    (0x9FF0FC00, 0x0F10FC00, "fp16"),
+    (0xDFF0FC00, 0x5F10E400, "fp16"),
+    (0xDFF0FC00, 0x5F10FC00, "fp16"),
+    (0xBFF8FC00, 0x0F00FC00, "fp16"),  # fmov of a constant
+    (0xBF7FCC00, 0x0E30C800, "fp16"),  # across lanes
+    (0xFF7FCC00, 0x5E30C800, "fp16"),  # across a pair
     (0xFFFE7C00, 0x1EE24000, None),  # fcvt from half precision is in the base set
     (0x7EC00000, 0x1EC00000, "fp16"),  # scalar
     (0x3FFFFC00, 0x38BFC000, "RCpc"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...report.model import Confidence, Finding
+from ...report.model import Finding
 from ..case import Case
 from ..finding import finding
 from ..messages import last_words
@@ -146,6 +146,5 @@ def _synchronous_mismatch(case: Case) -> Iterator[Finding]:
 
 
 def _either(summary: str, evidence: list[str], advice: str) -> Iterator[Finding]:
-    confidence: Confidence = "possible"
     for kind in _ADVICE:
-        yield finding(kind, confidence, summary, evidence, advice)
+        yield finding(kind, "possible", summary, evidence, advice)

@@ -44,7 +44,10 @@ def unsupported_instruction(case: Case) -> Iterator[Finding]:
         extension = _extension_in_name(case)
         confidence = "likely" if extension else "possible"
         which = f"`{text}`" if text else "an instruction"
-        summary = f"The CPU refused {which}{where}, perhaps from an extension that it lacks."
+        lacking = (
+            f"probably because it has no {extension}" if extension else "perhaps one too new for it"
+        )
+        summary = f"The CPU refused {which}{where}, {lacking}."
         features = f"The function's name marks it as a kernel for {extension}." if extension else ""
     emulator = case.report.get("device", {}).get("emulator")
     yield finding(

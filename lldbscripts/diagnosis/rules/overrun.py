@@ -68,7 +68,8 @@ def ran_off_mapping(case: Case) -> Iterator[Finding]:
 def _is_page_fault(case: Case) -> bool:
     if case.signal != "SIGSEGV" or case.code not in ("SEGV_MAPERR", "SEGV_ACCERR", ""):
         return False
-    return not jumped(case) and not overflow_sign(case)
+    explained = any("GWP-ASan" in cause for cause in case.details.get("causes", []))
+    return not (explained or jumped(case) or overflow_sign(case))
 
 
 def _buffer(case: Case, below: Region) -> _Buffer:

@@ -66,7 +66,9 @@ def jumped(case: Case) -> bool:
     pc = case.register("pc")
     if pc is None and case.frames and "pc" in case.frames[0]:
         pc = int(case.frames[0]["pc"], 16)
-    return pc is not None and case.untag(pc) == case.fault
+    if pc is None:  # debuggerd's `#00 pc 0000000000000000 <unknown>` leaves an empty frame
+        return case.fault == 0 and len(case.frames) > 1 and not case.frames[0] and bool(case.code)
+    return case.untag(pc) == case.fault
 
 
 def bad_call(case: Case) -> Iterator[Finding]:
