@@ -1,0 +1,75 @@
+"""The functions in an ELF file's symbol tables."""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_STT_FUNC, _STT_GNU_IFUNC = 2, 10
+_LONGEST_REACH = 16  # how many functions back one that encloses the later ones is looked for
+
+
+class Function(NamedTuple):
+    """One function symbol. A size of 0 means that the table gives none."""
+
+    address: int
+    size: int
+    name: str
+
+
+class FunctionTable:
+    """The functions of one library, from all its files. A damaged file gives what it can."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._functions = sorted({function for path in paths for function in _read(path)})
+        self._starts = [function.address for function in self._functions]
+        self._names = {function.name for function in self._functions}
+
+    def has(self, name: str) -> bool:
+        """Return whether a function has this name, as the table spells it."""
+        return name in self._names
+
+    def at(self, address: int) -> Function | None:
+        """Return the function that holds an address, or the one before it if that has no size."""
+        end = bisect_right(self._starts, address)
+        before = self._functions[max(end - _LONGEST_REACH, 0) : end][::-1]
+        holder = next((each for each in before if address < each.address + each.size), None)
+        return holder or next((each for each in before[:1] if not each.size), None)
+
+
+def _read(path: Path) -> list[Function]:
+    # pyelftools takes longer to import than most reports take to read.
+    from elftools.common.exceptions import ELFError
+    from elftools.construct import ConstructError
+    from elftools.elf.elffile import ELFFile
+
+    found: list[Function] = []
+    try:
+        with path.open("rb") as stream:
+            elf: Any = ELFFile(stream)
+            for section in elf.iter_sections():
+                if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM"):
+                    found += _functions(elf, section)
+    except (ELFError, ConstructError, OSError, ValueError, OverflowError, MemoryError):
+        return found
+    return found
+
+
+def _functions(elf: Any, table: Any) -> Iterator[Function]:
+    """Yield a table's functions. iter_symbols() would take seconds for one runtime's."""
+    wide = elf.elfclass == 64
+    row = struct.Struct(("<" if elf.little_endian else ">") + ("IBxHQQ" if wide else "IIIBxH"))
+    data, strings = table.data(), table.stringtable.data()
+    thumb_bit = int(elf["e_machine"] == "EM_ARM")
+    for fields in row.iter_unpack(data[: len(data) - len(data) % row.size]):
+        if wide:
+            name, info, section, address, size = fields
+        else:
+            name, address, size, info, section = fields
+        if section and info & 0xF in (_STT_FUNC, _STT_GNU_IFUNC):
+            text = strings[name : strings.find(b"\0", name)].decode(errors="replace")
+            if text:
+                yield Function(address & ~thumb_bit, size, text)
