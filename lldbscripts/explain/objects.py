@@ -12,7 +12,7 @@ _LARGEST_OBJECT = 1 << 24
 _TYPE_NAME = re.compile(r"[A-Za-z0-9][\w$.]*")
 _WITH_TEXT = ("St13runtime_error", "St11logic_error")  # both keep a char* after the vptr
 _BASES = 6
-_EXCEPTION_CLASS = re.compile(rb"(\0|\1)\+\+C(CUNG|GNLC)")  # "GNUCC++" or "CLNGC++", reversed
+_EXCEPTION_CLASS = re.compile(rb"(\x00|\x01)\+\+C(CUNG|GNLC)")  # "GNUCC++" or "CLNGC++", reversed
 _STACK_WORDS = 256
 _CANDIDATES = 16
 # Offsets from the _Unwind_Exception inside a 64-bit __cxa_exception.
