@@ -1,0 +1,65 @@
+"""`dbgctl attach`."""
+
+from typing import Annotated
+
+import typer
+
+from cli import options
+from remote.errors import UsageError
+
+
+def attach(
+    pid: options.Pid = None,
+    package: options.Package = None,
+    name: options.Name = None,
+    batch: Annotated[
+        bool,
+        typer.Option(
+            "--batch", help="No prompt: wait for a crash, an exit or the timeout, then detach."
+        ),
+    ] = False,
+    timeout: options.Timeout = None,
+    probe: options.Probes = None,
+    break_at: options.Breaks = None,
+    no_probes: options.NoProbes = False,
+    symbols: options.Symbols = None,
+    out: options.Out = None,
+    json: options.Json = False,
+    junit: options.Junit = None,
+    device: options.Device = None,
+    adb_host: options.AdbHost = None,
+    adb_port: options.AdbPort = None,
+    lldb: options.Lldb = None,
+    lldb_server: options.LldbServer = None,
+) -> None:
+    """Attach to a running process, with the probes armed.
+
+    Gives an lldb prompt, or waits unattended with --batch. Leaving, in any way, detaches, and the
+    process runs on. `--batch --timeout 0` arms the probes and leaves.
+    """
+    from cli.job import inputs
+    from cli.job.execute import execute
+    from remote.plan import Plan
+
+    if batch and break_at:
+        raise UsageError(
+            "--break stops at a prompt, and --batch has none.",
+            "Leave out --batch, or use --probe to record the calls and go on.",
+        )
+    if not batch and (json or timeout is not None):
+        raise UsageError(
+            f"{'--json' if json else '--timeout'} does not go with a prompt.",
+            "Add --batch to attach unattended.",
+        )
+    plan = Plan(
+        inputs.running(pid, package, name),
+        inputs.connection(device, adb_host, adb_port, lldb, lldb_server),
+        out=out.absolute() if out else None,
+        runs=1,
+        timeout=timeout,
+        symbols=inputs.symbol_paths(symbols),
+        probes=inputs.probes(probe, break_at),
+        default_probes=not no_probes,
+        interactive=not batch,
+    )
+    raise typer.Exit(execute(plan, json, junit))

@@ -1,0 +1,42 @@
+"""`dbgctl serve`."""
+
+from cli import options
+
+
+def serve(
+    pid: options.Pid = None,
+    package: options.Package = None,
+    name: options.Name = None,
+    symbols: options.Symbols = None,
+    device: options.Device = None,
+    adb_host: options.AdbHost = None,
+    adb_port: options.AdbPort = None,
+    lldb: options.Lldb = None,
+    lldb_server: options.LldbServer = None,
+) -> None:
+    """Serve a running process to an lldb of your own.
+
+    Deploys lldb-server and prints the lldb commands that connect to it. Ends when that lldb
+    leaves, or at Ctrl-C.
+    """
+    from remote.supervisor.serve import serve as serve_process
+
+    from cli.job import inputs
+    from cli.terminal.progress import show_progress
+    from remote.plan import Plan
+    from remote.progress import Notice, Prompt
+
+    plan = Plan(
+        inputs.running(pid, package, name),
+        inputs.connection(device, adb_host, adb_port, lldb, lldb_server),
+        symbols=inputs.symbol_paths(symbols),
+    )
+    with show_progress() as progress_for:
+        progress = progress_for("")
+
+        def ready(commands: list[str]) -> None:
+            progress(Prompt())
+            progress(Notice("Type these into your lldb. Ctrl-C here detaches and ends."))
+            print("\n".join(commands), flush=True)
+
+        serve_process(plan, progress, ready)

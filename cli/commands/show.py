@@ -1,0 +1,45 @@
+"""`dbgctl show`."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli import options
+from remote.errors import UsageError
+
+
+class Format(str, Enum):
+    """The forms that a report can be printed in."""
+
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    HTML = "html"
+    JSON = "json"
+
+
+def show(
+    bundle: Annotated[
+        Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder, or its report.json.")
+    ],
+    form: Annotated[
+        Format | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="text by default; html is one offline page."
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Print the report of a bundle again."""
+    from cli import render
+    from cli.terminal.streams import console
+    from lldbscripts.report.bundle import BundleError, read_bundle
+
+    if json and form not in (None, Format.JSON):
+        raise UsageError("--json and --format both choose the format.", "Give one of them.")
+    try:
+        report = read_bundle(bundle)
+    except BundleError as error:
+        raise UsageError(error.message, error.remedy) from error
+    render.show(report, (Format.JSON if json else form or Format.TEXT).value, console())

@@ -1,0 +1,1 @@
+"""From options to plans, and from plans to a printed verdict."""

@@ -1,0 +1,117 @@
+"""What `run-until-crash` runs: a scenario, an app, or the program after `--`."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from cli.job.inputs import package_option
+from cli.scenario import names, paths
+from remote.errors import UsageError
+from remote.plan import App, Plan, Program, Running
+
+_WAYS = (
+    "dbgctl run-until-crash SCENARIO              (`dbgctl init` writes one)\n"
+    "dbgctl run-until-crash -- PROGRAM [ARG...]\n"
+    "dbgctl run-until-crash --package PACKAGE"
+)
+
+
+def base_plan(
+    scenario: str | None,
+    package: str | None,
+    command: list[str] | None,
+    on_device: bool,
+    local: bool,
+) -> Plan:
+    """Return the plan that exactly one of the three ways gives."""
+    ways = {"a scenario": scenario, "--package": package, "a program after --": command or None}
+    given = [way for way, value in ways.items() if value is not None]
+    if len(given) != 1:
+        problem = f"{' and '.join(given)} each say what to run" if given else "nothing to run"
+        raise UsageError(f"{problem}. Use one of these:", _WAYS)
+    if command:
+        return Plan(_program(command, on_device, local))
+    if on_device:
+        raise UsageError(
+            "--on-device is for a program after --.",
+            "For example: --on-device --cwd /data/local/tmp/work -- ./runner",
+        )
+    if package is not None:
+        name = package_option(package).partition(":")[0]
+        return Plan(App(name, process=package if package != name else None))
+    from cli.scenario.load import find_scenario, load_scenario
+
+    return load_scenario(find_scenario(scenario or ""))
+
+
+def _program(command: list[str], on_device: bool, local: bool) -> Program:
+    name, args = command[0], tuple(command[1:])
+    if not name:
+        raise UsageError("the program's name after -- is empty.")
+    if on_device:
+        return Program(device_path=PurePosixPath(name), args=args)
+    path = Path(name).absolute()
+    if path.is_file():
+        return Program(path=path, args=args)
+    installed = shutil.which(name) if local else None
+    if installed:
+        return Program(device_path=PurePosixPath(Path(installed).absolute()), args=args)
+    raise UsageError(
+        f"the program {path} {'is a folder' if path.is_dir() else 'does not exist'}.",
+        "Options go before --. For a program that is already on the device, add --on-device.",
+    )
+
+
+def amended(
+    subject: Program | App | Running, files: list[str], env: list[str], cwd: str | None, local: bool
+) -> Program | App | Running:
+    """Return the subject with `--file`, `--env` and `--cwd` added."""
+    if not isinstance(subject, Program) and (env or cwd is not None):
+        raise UsageError(
+            f"{'--env' if env else '--cwd'} is for a program; Android starts an app itself.",
+            "Pass values to an app as `extras` in an [app] scenario.",
+        )
+    if isinstance(subject, Running):
+        return subject
+    try:
+        more = [copy for text in files for copy in paths.copies(text, None, Path.cwd())]
+        program = subject.path if isinstance(subject, Program) else None
+        subject = replace(subject, files=paths.without_clashes([*subject.files, *more], program))
+    except ValueError as error:
+        raise UsageError(f"--file: {error}.") from error
+    if isinstance(subject, App):
+        return subject
+    return _placed(replace(subject, env=subject.env | dict(map(_variable, env))), cwd, local)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise UsageError(
+            f"--env {text!r} is not NAME=VALUE.", "For example: --env OMP_NUM_THREADS=1"
+        )
+    return name, value
+
+
+def _placed(program: Program, cwd: str | None, local: bool) -> Program:
+    try:
+        if cwd is not None:
+            pushed = program.path is not None
+            here = local and not pushed
+            folder = names.device_folder(Path(cwd).absolute().as_posix() if here else cwd, pushed)
+            program = replace(program, cwd=folder)
+    except ValueError as error:
+        raise UsageError(f"--cwd: {error}.") from error
+    where = program.device_path
+    if where is None or where.is_absolute() or program.cwd:
+        return program
+    if local and Path(where).is_file():
+        return replace(program, cwd=PurePosixPath(Path.cwd()))
+    if len(where.parts) > 1:
+        raise UsageError(
+            f"{where} is relative, and no folder on the device is named.",
+            "Add --cwd DIR, or give the program's whole path.",
+        )
+    return program

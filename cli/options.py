@@ -1,0 +1,99 @@
+"""The options that several commands share, each declared once."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not (math.isfinite(value) and value >= 0):
+        raise typer.BadParameter(f"{value:g} is not a number of seconds, 0 or more.")
+    return value
+
+
+Device = Annotated[
+    str | None,
+    typer.Option(
+        "--device",
+        "-s",
+        metavar="SERIAL",
+        envvar="ANDROID_SERIAL",
+        help="An adb serial, or `local`. Not needed with one device connected.",
+    ),
+]
+AdbHost = Annotated[
+    str | None,
+    typer.Option("--adb-host", "-H", metavar="HOST", help="The adb server's host, as for adb."),
+]
+AdbPort = Annotated[
+    int | None,
+    typer.Option(
+        "--adb-port", "-P", metavar="PORT", min=1, max=65535, help="The adb server's port."
+    ),
+]
+Lldb = Annotated[
+    str | None,
+    typer.Option(
+        "--lldb", metavar="PATH", envvar="DBGCTL_LLDB", help="The host's lldb: a path or a name."
+    ),
+]
+LldbServer = Annotated[
+    str | None,
+    typer.Option(
+        "--lldb-server",
+        metavar="PATH",
+        envvar="DBGCTL_LLDB_SERVER",
+        help="The host file to deploy as lldb-server.",
+    ),
+]
+Pid = Annotated[int | None, typer.Option("--pid", metavar="N", min=1, help="The process's id.")]
+Package = Annotated[
+    str | None,
+    typer.Option("--package", metavar="PACKAGE", help="An app's package, or package:process."),
+]
+Name = Annotated[
+    str | None,
+    typer.Option("--name", metavar="NAME", help="The process, by its command line."),
+]
+Symbols = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--symbols",
+        metavar="PATH",
+        help="A file, folder, APK, AAR or zip of libraries with symbols. Repeatable.",
+    ),
+]
+Probes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--probe",
+        metavar="SPEC",
+        help="One more probe: function, module!function or module+0xoffset, then any of "
+        "NAME=WHAT, `under PLACE` and `if CONDITION`. Repeatable.",
+    ),
+]
+Breaks = Annotated[
+    list[str] | None,
+    typer.Option("--break", metavar="SPEC", help="A probe that stops, at a prompt. Repeatable."),
+]
+NoProbes = Annotated[bool, typer.Option("--no-probes", help="Turn the default probes off.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout",
+        metavar="SECONDS",
+        callback=_seconds,
+        help="How long to wait, in each run, once the probes are armed. No limit by default.",
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="The bundle's folder. A new dated one by default."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on standard output.")]
+Junit = Annotated[
+    Path | None,
+    typer.Option("--junit", metavar="FILE", help="Also write the verdict as JUnit XML, for CI."),
+]

@@ -1,0 +1,1 @@
+"""A device command line as a scenario."""
