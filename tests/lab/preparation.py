@@ -7,6 +7,7 @@ from .registries import wheelhouse
 
 def prepare() -> None:
     """Fetch and unpack whatever is not cached yet."""
+    image.emulator()
     image.initrd()
     for arch in image.DEBIAN_ARCHES:
         image.lldb_server(arch)

@@ -19,6 +19,17 @@ _MODULES = ("failover", "net_failover", "virtio_net")
 _INIT = Path(__file__).with_name("init")
 
 
+def emulator() -> list[str]:
+    """Return the command that starts QEMU, which is not the host's own.
+
+    Debian 12's QEMU 7.2 keeps one pair of MTE tags for a whole page, so correct programs fault.
+    """
+    root = sysroot(SUITE, "amd64", ("qemu-system-arm",))
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    loader = [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries)]
+    return [*loader, f"{root}/usr/bin/qemu-system-aarch64"]
+
+
 def lldb_server(arch: str = "arm64") -> Path:
     """Return the host's copy of the lldb-server for `arm64` or `arm` programs."""
 

@@ -8,18 +8,18 @@ import tempfile
 from pathlib import Path
 
 from ..cache import cached
-from ..tools import LabError, free_port, need, run, wait_for
+from ..tools import LabError, free_port, run, wait_for
 from . import image
 
-QEMU = "qemu-system-aarch64"
 _MEMORY = "3072M"
 _HARDWARE = (
     *("-M", "virt,mte=on,memory-backend=ram", "-m", _MEMORY, "-smp", "2"),
     # Without SVE its instructions are a real SIGILL, and lldb reads fewer registers at a stop.
-    *("-cpu", "max,pauth-impdef=on,sve=off,sme=off"),
+    *("-cpu", "max,pauth-impdef=on,sve=off,sme=off,lpa2=off"),
     *("-device", "virtio-net-pci,netdev=net,romfile="),
     *("-nodefaults", "-display", "none", "-no-reboot"),
 )
+_KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 arm64.nomops"  # Few phones have MOPS.
 _SKIP_RAM = [{"capability": "x-ignore-shared", "state": True}]
 
 
@@ -36,7 +36,7 @@ class Machine:
         )
         ours, theirs = socket.socketpair()
         command = [
-            *("setpriv", "--pdeathsig=KILL", need(QEMU), *_HARDWARE, *options),
+            *("setpriv", "--pdeathsig=KILL", *image.emulator(), *_HARDWARE, *options),
             *("-object", f"memory-backend-file,id=ram,size={_MEMORY},{memory}"),
             *("-netdev", f"user,id=net,restrict=on,{forwards}"),
             *("-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control"),
@@ -92,7 +92,7 @@ def snapshot() -> Path:
     vmlinuz, initrd = image.kernel() / "vmlinuz", image.initrd()
 
     def make(folder: Path) -> None:
-        boot = ("-kernel", vmlinuz, "-initrd", initrd, "-append", "console=ttyAMA0 quiet panic=-1")
+        boot = ("-kernel", vmlinuz, "-initrd", initrd, "-append", _KERNEL_OPTIONS)
         machine = Machine(f"mem-path={folder}/ram,share=on", *boot)
         try:
             wait_for(
@@ -105,7 +105,8 @@ def snapshot() -> Path:
         finally:
             machine.stop()
 
-    return cached("booted", (initrd.parent.name, _HARDWARE, run(QEMU, "--version")), make)
+    version = run(*image.emulator(), "--version")
+    return cached("booted", (initrd.parent.name, _HARDWARE, _KERNEL_OPTIONS, version), make)
 
 
 def resume() -> Machine:
