@@ -11,10 +11,17 @@ from remote.devices.base import Shell, decode
 from remote.symbols.elf import arch_of
 
 _BREAK = "--dbgctl-part--"
+# Builtins where they can serve: starting a process costs tens of milliseconds on a slow device.
 # Reading `exe` takes the right to inspect the process; opening `mem`, the right to attach to it.
 _SCRIPT = """exec 2>/dev/null
 p=/proc/{pid}
-cat $p/status /proc/self/status
+fields() {{
+  while read -r key value _; do
+    case $key in Tgid:|State:|TracerPid:|Uid:|Threads:) echo $key $value;; esac
+    [ "$key" = $1 ] && break
+  done
+}}
+fields Threads: <$p/status; fields Uid: </proc/self/status
 echo {part}; cat $p/cmdline
 echo {part}; readlink $p/exe
 echo {part}; dd if=$p/exe bs=64 count=1
@@ -66,7 +73,7 @@ def parse_sighting(output: bytes) -> Sighting | None:
     def field(name: str) -> list[str]:
         return re.findall(rf"^{name}:\s+(\S+)", status, re.MULTILINE)
 
-    if len(field("Uid")) < 2:  # the only status is the viewer's own
+    if len(field("Uid")) < 2 or not field("Threads"):  # the only status is the viewer's own
         return None
     executable = decode(link).removesuffix("\n").removesuffix(" (deleted)")
     return Sighting(

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from remote.access.shells import RunAs, from_label
 from remote.cache import TAG, cache_dir, is_own
-from remote.deploy.leftovers import read_records, reap, sweep
+from remote.deploy.leftovers import read_records, reap, remove_script, sweep
 from remote.deploy.owners import Record
 from remote.deploy.server import APP_FOLDER
 from remote.devices.base import Device, decode, quote
@@ -38,7 +38,7 @@ def clean(device: Device) -> list[str]:
             if app.run(script).status == 0:
                 removed.append(f"lldb-server in the data folder of {app.package}")
     paths = [quote(device.home / entry) for entry in unused]
-    script = "".join(f"rm -rf {path} || failed=1\n" for path in paths)
+    script = "".join(f"{remove_script(path)} || failed=1\n" for path in paths)
     if not device.is_local:  # there, a run that is starting has made the folder private already
         script += f"cd {home} && rmdir {' '.join(_PARTS)} live {home} 2>/dev/null\n"
     outcome = device.run(f'failed=\n{script}[ -z "$failed" ]', timeout=300)

@@ -48,6 +48,7 @@ def job_folder(device: Device, owner: str) -> PurePosixPath:
 def end_job_script(folder: PurePosixPath) -> str:
     """Return a script that ends every process that writes to a job's output, and removes it."""
     # The open files tell the program and its children from all else, whatever their pids are.
+    remove = remove_script('"$job"')
     return f"""
 job={quote(folder)}
 for process in /proc/[0-9]*; do
@@ -55,10 +56,13 @@ for process in /proc/[0-9]*; do
     kill -9 ${{process#/proc/}} 2>/dev/null && echo "gone program (pid ${{process#/proc/}})"
   fi
 done
-if [ -d "$job" ]; then
-  rm -rf "$job" 2>/dev/null || {{ chmod -R u+rwx "$job"; rm -rf "$job"; }} && echo "gone $job"
-fi
+[ -d "$job" ] && {remove} && echo "gone $job"
 """
+
+
+def remove_script(words: str) -> str:
+    """Return a command that removes trees, even where a program has made a folder read-only."""
+    return f"{{ rm -rf {words} 2>/dev/null || {{ chmod -R u+rwx {words}; rm -rf {words}; }}; }}"
 
 
 def _end_server_script(owner: str) -> str:

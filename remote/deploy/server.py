@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from remote.access.shells import RunAs, label_of
+from remote.cache import DiskFullError
 from remote.deploy.digests import digests
 from remote.deploy.keeper import Keeper
 from remote.deploy.leftovers import reap, sweep
@@ -157,11 +158,13 @@ def deploy_server(
 
 def _push(device: Device, binary: Path, target: PurePosixPath, progress: Progress) -> None:
     partial = target.parent / new_owner() / "lldb-server"
-    folder = quote(partial.parent)
+    tidy = f"rm -rf {quote(partial.parent)}"
     try:
         device.push(binary, partial, mode=0o755, progress=progress)
-    finally:  # adbd has removed a file that it could not finish
-        moved = device.run(f"mv -f {quote(partial)} {quote(target)}; s=$?; rmdir {folder}; exit $s")
+    except DiskFullError:
+        device.run(tidy)
+        raise
+    moved = device.run(f"mv -f {quote(partial)} {quote(target)} && exec {tidy}")
     if moved.status:
         raise unwritable(target, moved.complaint)
 

@@ -92,7 +92,7 @@ class LocalDevice(Device):
         place = Path(target)
         meter = Meter(progress, "push", target.name, source.stat().st_size)
         try:
-            if place.exists() and not place.is_symlink() and place.samefile(source):
+            if place.exists() and place.samefile(source):
                 return
             place.parent.mkdir(parents=True, exist_ok=True)
             place.unlink(missing_ok=True)
