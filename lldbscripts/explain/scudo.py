@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +14,8 @@ _LARGEST_CLASS = 64
 _LARGEST_ALIGNMENT = 4096
 _SEARCH_SPANS = (PAGE, 68 * 1024)  # the second holds the largest small block on Android
 _LARGE_HEADER_SPAN = 5 * PAGE  # a block from the cache may leave four pages unused
+_WITNESSES = 8
+_OTHER_CLASSES = 6
 _CRC32C = 0x82F63B78
 
 
@@ -60,8 +61,10 @@ class ScudoHeap:
                 large if 0 <= address - int(large["start"], 16) < int(large["size"], 16) else None
             )
         for span in _SEARCH_SPANS if search else _SEARCH_SPANS[:1]:
-            for header in self._verified(address - span, address + span):
-                if header.block <= address < header.block + max(header.size, 1):
+            near = self._small_headers(address - span, address + span)
+            for header in near:
+                holds = header.block <= address < header.block + max(header.size, 1)
+                if holds and (self._agrees(header, near) or (search and self._vouched(header))):
                     return _block(header, header.size)
         return None
 
@@ -93,13 +96,29 @@ class ScudoHeap:
             if header.plausible:
                 yield header
 
-    def _verified(self, low: int, high: int) -> list[_Header]:
+    def _small_headers(self, low: int, high: int) -> list[_Header]:
+        return [header for header in self._headers(low, high) if header.size_class]
+
+    def _agrees(self, header: _Header, others: list[_Header]) -> bool:
         # The checksum is a CRC seeded with a secret cookie. CRCs are linear, so what is left after
         # taking out the unseeded CRC is the same for every true header.
-        headers = [header for header in self._headers(low, high) if header.size_class]
-        seeds = [(header.size_class, self._seed(header)) for header in headers]
-        counts = Counter(seeds)
-        return [header for header, seed in zip(headers, seeds) if counts[seed] > 1]
+        seed = self._seed(header)
+        witnesses = [other for other in others if other != header][:_WITNESSES]
+        return any(self._seed(other) == seed for other in witnesses)
+
+    def _vouched(self, header: _Header) -> bool:
+        """Return whether a block with no neighbour agrees with those of the other size classes."""
+        own = self._region
+        alike = [
+            region
+            for region in self._memory.inferior.regions
+            if region != own and (region.name, region.permissions) == (own.name, own.permissions)
+        ]
+        for region in sorted(alike, key=lambda each: abs(each.start - own.start))[:_OTHER_CLASSES]:
+            others = ScudoHeap(self._memory, region)._small_headers(0, region.start + 8 * PAGE)
+            if self._agrees(header, others):
+                return True
+        return False
 
     def _seed(self, header: _Header) -> int:
         message = header.block.to_bytes(self._memory.word, "little")

@@ -66,7 +66,7 @@ def abort(case: Case) -> Iterator[Finding]:
         summary,
         [
             signal_line(case) if case.signal else "",
-            f"Its message is: {message}" if message else "",
+            f"Its message is: {message}" if message not in summary else "",
             *(f"It logged: {line}" for line in runtime_errors(case) if line != message),
         ],
         advice,

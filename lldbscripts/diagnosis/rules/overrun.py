@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ ADVICE = (
 _PAGE = 4096
 _ONE_STEP = 64  # how far past the end a vectorized loop's first bad access can land
 _LARGEST_GUARD = 64 * 1024
+_LIBRARY = re.compile(r"\.so[.\d]*$|^\[v")
 
 
 class _Buffer(NamedTuple):
@@ -41,16 +43,17 @@ def ran_off_mapping(case: Case) -> Iterator[Finding]:
         return
     buffer = _buffer(case, below)
     inside = _registers_into(case, buffer)
-    confidence = _confidence(case, fault - below.end, here, inside)
+    confidence = _confidence(case, below, here, inside)
     if confidence is None:
         return
     past = fault - buffer.end
+    ran = "may have run" if confidence == "possible" else "ran"
     yield finding(
         "buffer-overrun",
         confidence,
-        f"{access(case)}{within(case)} ran off the end of the {buffer.end - buffer.start}-byte "
-        f"{buffer.noun} at {buffer.start:#x}: it faulted {count(past)} past the end, "
-        f"{_landing(here)}.",
+        f"{access(case)}{within(case)} {ran} off the end of the {buffer.end - buffer.start}-byte "
+        f"{buffer.noun} at {buffer.start:#x}: it faulted {count(past)} past the end "
+        f"(offset {fault - buffer.start}), {_landing(here)}.",
         [
             signal_line(case),
             instruction_line(case),
@@ -91,23 +94,29 @@ def _registers_into(case: Case, buffer: _Buffer) -> dict[str, int]:
 
 
 def _confidence(
-    case: Case, distance: int, here: Region | None, inside: dict[str, int]
+    case: Case, below: Region, here: Region | None, inside: dict[str, int]
 ) -> Confidence | None:
     instruction = case.details.get("instruction", {})
     if instruction.get("base_register") in inside:
         return case.seen
-    if distance >= _PAGE:
+    distance = (case.fault or 0) - below.end
+    if distance >= _PAGE or _LIBRARY.search(below.name):
         return None
-    closed = here is not None and here.permissions.startswith("---")
-    guard = here is not None and closed and here.end - here.start <= _LARGEST_GUARD
-    if distance < _ONE_STEP and (guard or (closed and inside)):
-        return case.seen
-    if guard and inside:
+    # The start of a freed or closed mapping also lies just past its neighbour, so something more
+    # must lead here from the buffer: a register, or an allocator's block that ends here.
+    led = bool(inside) or "block_before" in case.details.get("fault", {})
+    first_touch = distance < instruction.get("size", 16)
+    above = next((region.start for region in case.regions if region.start > below.end), 2**64)
+    narrow = (here.end if here else above) - below.end <= _LARGEST_GUARD
+    if here and here.permissions.startswith("---"):
+        if (led and distance < _ONE_STEP) or (narrow and first_touch):
+            return case.seen
+        if led and narrow:
+            return "likely"
+        return "possible" if first_touch or (narrow and distance < _ONE_STEP) else None
+    if led and first_touch:
         return "likely"
-    # A freed mapping's start also lies just past its neighbour, so a gap alone says little.
-    if distance < max(instruction.get("size", 0), 16) and inside:
-        return "likely"
-    return "possible" if guard or (distance < 16 and here is None) else None
+    return "possible" if here is None and narrow and first_touch else None
 
 
 def _landing(here: Region | None) -> str:

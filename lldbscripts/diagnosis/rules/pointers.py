@@ -117,4 +117,4 @@ def _target(case: Case, address: int) -> str:
         return "where nothing is mapped" if case.regions else "which holds no code"
     if "x" in region.permissions:
         return "which is not the start of an instruction"
-    return f"which is in {region.name or 'memory'} and is not executable"
+    return f"which is not executable ({region.name or 'anonymous memory'})"

@@ -71,7 +71,7 @@ static void null_read(bool ok) {
   read_value(ok ? &node : nullptr);
 }
 
-static void wild_read(bool) { read_value(reinterpret_cast<Node*>(0x4141414141414140)); }
+static void wild_read(bool) { read_value(reinterpret_cast<Node*>(UINTPTR_MAX / 255 * 0x40)); }
 
 static void guard_page(bool ok) {
   const size_t size = 65536, page = sysconf(_SC_PAGESIZE);
@@ -81,6 +81,10 @@ static void guard_page(bool ok) {
 }
 
 static void heap_overrun(bool ok) { fill(static_cast<int*>(malloc(48)), ok ? 12 : 13); }
+
+static void large_overrun(bool ok) {
+  fill(static_cast<int*>(malloc(1000000)), ok ? 250000 : 260000);
+}
 
 static void heap_after_free(bool ok) {
   int* values = hide(static_cast<int*>(malloc(48)));
@@ -121,7 +125,7 @@ static void heap_damage(bool ok) {
   hide(malloc(50000));
 }
 
-static void deep_recursion(bool ok) { recurse(ok ? 100 : 1L << 40); }
+static void deep_recursion(bool ok) { recurse(ok ? 100 : 1L << 30); }
 static void thread_recursion(bool ok) { std::thread(deep_recursion, ok).join(); }
 
 static void huge_local(bool ok) {
@@ -142,7 +146,7 @@ static void new_instruction(bool ok) {
   if (ok) return;
 #ifdef __aarch64__
   asm volatile(".inst 0x0460e3e0" ::: "x0");  // cnth x0
-#else
+#elif defined(__x86_64__)
   // AMX faults on every CPU until the tiles are configured.
   asm volatile(".byte 0xc4, 0xe2, 0x7b, 0x49, 0xc0");  // tilezero tmm0
 #endif
@@ -161,6 +165,8 @@ static void misaligned(bool ok) {
   char* at = hide(bytes + (ok ? 16 : 14));
 #ifdef __aarch64__
   asm volatile("ldaxr x1, [%0]" ::"r"(at) : "x1");
+#elif defined(__arm__)
+  asm volatile("ldrex r1, [%0]" ::"r"(at) : "r1");
 #else
   asm volatile("movaps (%0), %%xmm0" ::"r"(at) : "xmm0");
 #endif
@@ -219,7 +225,7 @@ int main(int argc, char** argv) {
       CASE(huge_local),      CASE(null_call),        CASE(data_call),        CASE(missing_import),
       CASE(new_instruction), CASE(trap),             CASE(misaligned),       CASE(truncated),
       CASE(failed_assert),   CASE(uncaught),         CASE(silent_uncaught),  CASE(abort_in_catch),
-      CASE(signalled),
+      CASE(signalled),       CASE(large_overrun),
   };
   const bool ok = argc > 1 && argv[argc - 1] == std::string("ok");
   for (int i = 1; i < argc - ok; i++) {
