@@ -140,6 +140,12 @@ def android_executorch() -> Path:
     return npm_file("react-native-executorch", "0.9.3", "*/arm64-v8a/libexecutorch.so")
 
 
+def scudo() -> Path:
+    """Return Scudo, Android's allocator, as a library to preload on the host."""
+    root = sysroot("bookworm", HOST, ("libclang-rt-19-dev",))
+    return next(root.rglob("libclang_rt.scudo_standalone-x86_64.so"))
+
+
 def other_lldb(major: int) -> Path:
     """Return conda-forge's lldb, since Debian's versions cannot be installed side by side."""
     return conda_program("lldb", OTHER_LLDBS[major])
@@ -161,6 +167,7 @@ def prepare() -> None:
         qnn(exported)
         qnn_libraries(exported)
     android_executorch()
+    scudo()
     if other_lldbs_wanted():
         for major in OTHER_LLDBS:
             other_lldb(major)
