@@ -1,0 +1,53 @@
+"""Firebase Crashlytics: `Crashed: Thread: SIGSEGV 0x…`, then frames, then the other threads."""
+
+from __future__ import annotations
+
+import re
+
+from lldbscripts.report.model import Frame
+from remote.crashlogs import fields
+from remote.crashlogs.bodies.body import Body, Found
+from remote.crashlogs.drafts import DEBUGGERD, Draft, Drafts
+
+SHAPE = "crashlytics"
+
+_TITLE = r"(?:Crashed: [^:]{0,80}:|null pointer dereference:)"
+
+
+def _header(found: Found, drafts: Drafts) -> None:
+    draft = drafts.begin(SHAPE, DEBUGGERD)
+    fields.set_signal(draft.crash, found["signal"], address=found["address"])
+    if found["title"] and not found["title"].startswith("Crashed"):
+        draft.crash["causes"] = [found["title"]]
+
+
+def _other_thread(found: Found, draft: Draft) -> None:
+    if draft.crash["frames"]:
+        draft.read_thread(str(len(draft.threads)))
+
+
+def _java_style_frame(found: Found, draft: Draft) -> None:
+    """Older exports write a native frame as `at function(file:line)`."""
+    frame: Frame = {}
+    function, place = fields.split_last_group(found[1]) or (found[1], "")
+    if re.search(r"\.(?:so|apk|oat|odex)$", place):
+        frame = fields.located(place)
+    else:
+        fields.set_location(frame, place)
+    if address := re.fullmatch(r"(?:[\w.+-]{1,100}\.)?(0x[0-9a-f]{1,16})", function):
+        frame["pc"] = hex(int(address[1], 16))
+    else:
+        fields.set_function(frame, function)
+    draft.add(frame)
+
+
+BODY = Body(
+    SHAPE,
+    cues={"Crashed: ": ""},
+    starts=[rf"{_TITLE}\s+SIG", r"Thread(?: #\d+)?:(?=\s+#0|\s+at |$)", r"at \(Missing\)"],
+    lines={
+        rf"(?P<title>[^#]{{1,120}}?) ?: (?P<signal>{fields.FATAL_SIGNAL}) "
+        r"(?P<address>0x[0-9a-f*]{8,16})$": _header
+    },
+    inner={r"Thread(?: #\d+)?(?::.{0,60})?$": _other_thread, r"at (.+\))$": _java_style_frame},
+)

@@ -1,0 +1,131 @@
+"""The header of debuggerd's dump, in a log or a tombstone. The Play Console and Unity reuse it."""
+
+from __future__ import annotations
+
+import re
+
+from remote.crashlogs import fields
+from remote.crashlogs.bodies.abort_message import AFTER, AbortMessage
+from remote.crashlogs.bodies.body import Body, Found, skip
+from remote.crashlogs.bodies.libc import read_signal
+from remote.crashlogs.drafts import DEBUGGERD, Draft, Drafts
+
+UNITY = "unity"
+PLAY_CONSOLE = "play-console"
+
+_REGISTER_NAME = (
+    r"(?:[xr]\d\d?|[re](?:[abcd]x|[sd]i|[bsi]p)|[ast]\d\d?|[sifgt]p|lr|pc|sl|ra|pst|cpsr)"
+)
+_REGISTER = rf"({_REGISTER_NAME}) ([0-9a-f*]{{16}}|[0-9a-f*]{{8}})\b"
+
+
+def _banner(found: Found, drafts: Drafts) -> None:
+    draft = drafts.begin(DEBUGGERD)
+    draft.marks["banner"] = ""
+    if found["unity"] or drafts.line.tag == "CRASH":
+        draft.shape = UNITY
+
+
+def _fingerprint(found: Found, drafts: Drafts) -> None:
+    drafts.header("fingerprint", DEBUGGERD).crash["fingerprint"] = found[1]
+
+
+def _abi(found: Found, drafts: Drafts) -> None:
+    drafts.header("abi", DEBUGGERD).crash["abi"] = found[1]
+
+
+def _command_line(found: Found, drafts: Drafts) -> None:
+    drafts.header("command", DEBUGGERD).crash["command"] = found[1].split()
+
+
+def _ids(found: Found, drafts: Drafts) -> None:
+    draft = drafts.header("ids", DEBUGGERD)
+    fields.set_ids(draft.crash, found["pid"], found["tid"])
+    name, _, process = found["rest"].partition(">>> ")
+    if name.startswith(", name: ") and (name := name.removeprefix(", name: ").strip()):
+        draft.crash["thread_name"] = name
+    process, closed, _ = process.partition(" <<<")
+    if closed and process:
+        draft.crash["process"] = process
+    if found["pid"] == "0":
+        draft.shape = PLAY_CONSOLE
+
+
+def _signal(found: Found, drafts: Drafts) -> None:
+    read_signal(found[1], found[2], drafts.header("signal", DEBUGGERD).crash)
+
+
+def _requested_dump(found: Found, drafts: Drafts) -> None:
+    """`debuggerd PID` writes a tombstone of a process that lives on."""
+    drafts.header("signal", DEBUGGERD).marks["alive"] = ""
+
+
+def _abort_message(found: Found, drafts: Drafts) -> None:
+    crash = drafts.header("abort", DEBUGGERD).crash
+    drafts.quotation = AbortMessage(crash, drafts.line, found[2], len(found[1]))
+
+
+def _backtrace(found: Found, drafts: Drafts) -> None:
+    if drafts.line.may_be_fatal or drafts.current(DEBUGGERD):
+        drafts.header("backtrace", DEBUGGERD)
+
+
+def _timestamp(found: Found, draft: Draft) -> None:
+    draft.marks.setdefault("timestamp", found[1])
+
+
+def _cause(found: Found, draft: Draft) -> None:
+    draft.crash.setdefault("causes", []).append(found[1])
+
+
+def _registers(found: Found, draft: Draft) -> None:
+    if not draft.crash["frames"]:
+        fields.add_registers(draft.crash, re.findall(_REGISTER, found.string))
+
+
+def _heap_stack(found: Found, draft: Draft) -> None:
+    draft.read_stack("freed_by" if found[1] else "allocated_by")
+
+
+BODY = Body(
+    DEBUGGERD,
+    cues={
+        "*** *** ": "",
+        "Build fingerprint:": "",
+        "ABI: '": "",
+        "Cmdline: ": "",
+        "pid: ": r"[\d*x]+, .{0,60}(?:name:|>>>)",
+        "Abort message:": "",
+        "backtrace:": "",
+    },
+    starts=[
+        r"(?:java\.lang\.Error: )?(?:\*\*\*\s+){3,15}\*\*\*",
+        r"(?:Build fingerprint|Revision|ABI|Timestamp|Process uptime|Cmdline|Cause|uid): ",
+        r"(?:tagged_addr_ctrl|pac_enabled_keys|Executable|NOTE): ",
+        r"pid: [\d*x]+, (?:ppid|tid)\b",
+        rf"Abort message:(?:.*?'(?=\s{{1,200}}{AFTER})|.*)",
+        r"(?:x0|r0|rax|eax)\s+[0-9a-f]{8}",
+        r"\d+ total frames",
+        r"(?<!managed )backtrace:",
+        r"(?:de)?allocated by thread \d",
+    ],
+    lines={
+        r"(?P<unity>java\.lang\.Error: )?(?:\*\*\* ){3}": _banner,
+        r"Build fingerprint: '([^']*)'": _fingerprint,
+        r"ABI: '(\w+)'": _abi,
+        r"Cmdline: (.+)": _command_line,
+        r"pid: (?P<pid>\S+), (?:ppid: \S+, )?tid: (?P<tid>[^\s,]+)"
+        r"(?P<rest>(?:, name:| >>>).*)": _ids,
+        r"signal \d+ \((SIG\w+)(\)(?:, code|, fault addr|,?$).*)": _signal,
+        r"signal 35 \(": _requested_dump,
+        r"( *)Abort message: ?(.*)": _abort_message,
+        r"backtrace:": _backtrace,
+    },
+    inner={
+        r"Timestamp: (.+)": _timestamp,
+        r"Cause: (.+)": _cause,
+        _REGISTER: _registers,
+        r"(de)?allocated by thread \d": _heap_stack,
+        r"\d+ total frames|NOTE: |\.\.\.$": skip,
+    },
+)

@@ -1,0 +1,142 @@
+"""Crashes while they are being read, and which of them a line belongs to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from lldbscripts.report.model import Crash, Frame, Thread
+from remote.crashlogs.text.prefixes import Line
+
+DEBUGGERD = "debuggerd"  # the family of all the formats that have `#00 pc` frames
+REACH = 2000  # lines, after which a draft is no longer continued
+
+
+@dataclass
+class Draft:
+    """What one report has said so far."""
+
+    shape: str
+    family: str
+    first: Line
+    last_line: int
+    crash: Crash
+    stack: list[Frame]  # where the next frame goes
+    frame_number: int = -1  # of the last frame in `stack`
+    marks: dict[str, str] = field(default_factory=dict)  # header lines seen, and a reader's notes
+    threads: dict[str, Thread] = field(default_factory=dict)  # the other threads, by their labels
+    ignored: bool = False  # it looks like a crash, and is none
+
+    def add(self, frame: Frame, number: int | None = None) -> None:
+        """Append a frame to the stack that is being read."""
+        self.stack.append(frame)
+        self.frame_number = self.frame_number + 1 if number is None else number
+
+    def read_into(self, stack: list[Frame]) -> None:
+        """Send the frames that follow to `stack`."""
+        self.stack = stack
+        self.frame_number = -1
+
+    def read_stack(self, name: str) -> None:
+        """Send the frames that follow to a named stack. Only the first of a name is kept."""
+        stack: list[Frame] = []
+        self.crash.setdefault("stacks", {}).setdefault(name, stack)
+        self.read_into(stack)
+
+    def read_thread(self, label: str, name: str | None = None, tid: int | None = None) -> None:
+        """Send the frames that follow to a thread that did not crash."""
+        thread: Thread = {"frames": []}
+        if name:
+            thread["name"] = name
+        if tid:
+            thread["tid"] = tid
+        self.threads[label] = thread
+        self.read_into(thread["frames"])
+
+
+class Quotation(Protocol):
+    """Free text inside a report, which no reader may take for a part of the report."""
+
+    def take(self, line: Line) -> bool:
+        """Return whether the line is a part of the text."""
+
+    def close(self) -> None:
+        """Store the text."""
+
+
+class Drafts:
+    """All the drafts of one input, as seen from the line that is being read."""
+
+    def __init__(self) -> None:
+        self.all: list[Draft] = []
+        self.line = Line("")
+        self.last_used = -REACH  # the last line that added to a draft
+        self.last_prose = -1  # the last line with no log prefix that added to none
+        self.quotation: Quotation | None = None
+        self._latest: Draft | None = None
+        self._by_writer: dict[int, Draft] = {}
+
+    def current(self, family: str | None = None) -> Draft | None:
+        """Return the draft that this line could continue, if it is of that family or shape."""
+        line = self.line
+        draft = self._by_writer.get(line.pid or 0)
+        if draft is None or line.number - draft.last_line > REACH:
+            draft = self._latest
+        if draft is None or line.number - draft.last_line > REACH:
+            return None
+        if family not in (None, draft.family, draft.shape):
+            return None
+        same_writer = (line.tag, line.level) == (draft.first.tag, draft.first.level)
+        return draft if same_writer or line.may_be_fatal else None
+
+    def use(self, draft: Draft) -> Draft:
+        """Return the draft, noting that this line added to it."""
+        draft.last_line = self.last_used = self.line.number
+        return draft
+
+    def record(self, shape: str, family: str | None = None) -> Draft:
+        """Return a new draft that is whole in this one line, and so interrupts no other."""
+        crash: Crash = {"frames": []}
+        draft = Draft(shape, family or shape, self.line, self.line.number, crash, crash["frames"])
+        self.all.append(draft)
+        return self.use(draft)
+
+    def begin(self, shape: str, family: str | None = None) -> Draft:
+        """Return a new draft, which the lines that follow continue."""
+        draft = self._latest = self.record(shape, family)
+        if self.line.pid:
+            self._by_writer[self.line.pid] = draft
+        else:
+            self._by_writer.clear()
+        return draft
+
+    def end(self) -> None:
+        """Let no later line continue the drafts so far."""
+        self._latest = None
+        self._by_writer.clear()
+
+    def header(self, mark: str, shape: str, family: str | None = None) -> Draft:
+        """Return the draft for a header line: a new one after frames, or if the line repeats."""
+        draft = self.current(family or shape)
+        if draft is None or draft.ignored or draft.crash["frames"] or mark in draft.marks:
+            draft = self.begin(shape, family)
+        draft.marks[mark] = ""
+        return self.use(draft)
+
+    def for_frame(self, number: int | None, shape: str, family: str | None = None) -> Draft | None:
+        """Return the draft for a frame: a new one where the stack starts over.
+
+        None means that the frame belongs to no crash.
+        """
+        draft = self.current(family or shape)
+        if draft and self._continues(draft, number):
+            return self.use(draft)
+        return self.begin(shape, family) if self.line.may_be_fatal else None
+
+    def _continues(self, draft: Draft, number: int | None) -> bool:
+        if not draft.stack:
+            return True
+        # The Play Console of 2019 to 2022 numbers every frame #00.
+        if number is None or number == draft.frame_number == 0:
+            return self.last_prose < draft.last_line
+        return number >= draft.frame_number

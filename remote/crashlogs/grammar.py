@@ -1,0 +1,78 @@
+"""The patterns of all report formats, compiled together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from remote.crashlogs.bodies.body import Body, Found
+from remote.crashlogs.drafts import Draft, Drafts
+
+_LONGEST_RECORD = 16384
+_ABORT_MESSAGE = "Abort message:"
+
+
+class Grammar:
+    """Finds the records of any format in a text, and hands each to its reader."""
+
+    def __init__(self, bodies: Sequence[Body]) -> None:
+        self._cues = [
+            (literal, re.compile(re.escape(literal) + following))
+            for body in bodies
+            for literal, following in body.cues.items()
+        ]
+        starts = [start for body in bodies for start in body.starts]
+        numbered = "|".join(start for start in starts if start.startswith("#"))
+        worded = "|".join(start for start in starts if not start.startswith("#"))
+        self._start = re.compile(rf"(?=#)(?:{numbered})|(?<![\w#./+-])(?=\S)(?:{worded})")
+        self._lines = [
+            (re.compile(pattern), read) for body in bodies for pattern, read in body.lines.items()
+        ]
+        self._inner: dict[str, list[tuple[re.Pattern[str], Callable[[Found, Draft], None]]]] = {}
+        for body in bodies:
+            rules = self._inner.setdefault(body.name, [])
+            rules += [(re.compile(pattern), read) for pattern, read in body.inner.items()]
+
+    def cues(self, text: str) -> list[int]:
+        """Return the places in the text where a report may start, in order."""
+        # A search for plain text is several times faster than any pattern's.
+        return sorted(
+            found.start()
+            for literal, pattern in self._cues
+            if (first := text.find(literal)) >= 0
+            for found in pattern.finditer(text, first)
+        )
+
+    def records(self, text: str) -> Iterator[tuple[str, bool]]:
+        """Return the parts of a line, each with whether a record of some format starts it."""
+        cuts = [found.start() for found in self._start.finditer(text)]
+        lead = text[: cuts[0]] if cuts else text
+        if lead.strip():
+            yield _tidy(lead), False
+        for start, end in zip(cuts, [*cuts[1:], len(text)], strict=False):
+            if text.startswith(_ABORT_MESSAGE, start):  # its spaces are a part of it
+                yield " " * (0 if lead.strip() else len(lead)) + text[start:end].rstrip(), False
+            else:
+                yield _tidy(text[start:end]), True
+
+    def read(self, drafts: Drafts) -> None:
+        """Give the current line to the first reader that knows it."""
+        text = drafts.line.text
+        for pattern, read in self._lines:
+            if found := pattern.match(text):
+                read(found, drafts)
+                return
+        draft = drafts.current()
+        if draft is None:
+            return
+        for name in dict.fromkeys((draft.family, draft.shape)):
+            for pattern, read_inner in self._inner.get(name, ()):
+                if found := pattern.match(text):
+                    read_inner(found, draft)
+                    if found.end() > 1:  # a reader that looks at every line has not claimed it
+                        drafts.use(draft)
+                    return
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text[:_LONGEST_RECORD].split())

@@ -1,0 +1,108 @@
+"""The crashes in one text or one stream of bytes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain
+from typing import Protocol
+
+from lldbscripts.report.model import Crash
+from remote.crashlogs import limits
+from remote.crashlogs.bodies import BODIES
+from remote.crashlogs.doubts import mark_doubts
+from remote.crashlogs.grammar import Grammar
+from remote.crashlogs.merging import merge
+from remote.crashlogs.scanner import scan
+from remote.crashlogs.text.decoding import decode, encoding_of, whole_lines
+
+_CHUNK = limits.LINE_CHARACTERS
+# A protobuf has no signature: it starts with the key of a low field, and holds control bytes.
+_PROTOBUF_KEYS = b"\x08\x12\x1a\x22\x28\x30\x4a\x52\x82"
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+
+
+class Readable(Protocol):
+    """A source of bytes that is read once, from its start."""
+
+    def read(self, size: int, /) -> bytes:
+        """Return up to `size` bytes, and none at the end."""
+
+
+def read_text(text: str, name: str = "text") -> list[Crash]:
+    """Return the crashes in a text, in their order there. `name` goes into their `origin`."""
+    return _read_chunks((text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK)), name)
+
+
+def read_stream(stream: Readable, name: str, head: bytes = b"") -> list[Crash]:
+    """Return the crashes in a text of any encoding, or in a protobuf tombstone.
+
+    `head` is what has been read from the stream already.
+    """
+    chunks = _chunks(stream, name, head)
+    taken = [next(chunks, b"")]
+    encoding = encoding_of(taken[0])
+    if encoding == "utf-8" and taken[0][:1] in _PROTOBUF_KEYS and _CONTROL.search(taken[0][:4096]):
+        crashes = _read_protobuf(chunks, taken, name)
+        if crashes is not None:
+            return crashes
+    return _read_chunks(decode(chain(taken, chunks), encoding), name)
+
+
+def _chunks(stream: Readable, name: str, head: bytes) -> Iterator[bytes]:
+    total = 0
+    while chunk := head + stream.read(_CHUNK - len(head)):
+        head = b""
+        total += len(chunk)
+        if total > limits.FILE_BYTES:
+            raise limits.too_large(name)
+        yield chunk
+
+
+def _read_protobuf(chunks: Iterator[bytes], taken: list[bytes], name: str) -> list[Crash] | None:
+    """What is read goes into `taken`, to be read as text if it is no tombstone."""
+    from remote.crashlogs.protobuf import read_tombstone  # the library is slow to import
+
+    size = len(taken[0])
+    for chunk in chunks:
+        taken.append(chunk)
+        size += len(chunk)
+        if size > limits.PROTOBUF_BYTES:
+            return None
+    crashes = read_tombstone(b"".join(taken))
+    for crash in crashes or ():
+        crash["origin"] = name
+        _complete(crash)
+    return crashes
+
+
+def _read_chunks(chunks: Iterable[str], name: str) -> list[Crash]:
+    crashes = merge(scan(whole_lines(chunks, name), name, _grammar()), name)
+    for crash in crashes:
+        _complete(crash)
+    return crashes
+
+
+@cache
+def _grammar() -> Grammar:
+    return Grammar(BODIES)
+
+
+def _complete(crash: Crash) -> None:
+    crash["frame_count"] = len(crash["frames"])
+    if "Sanitizer" in crash.get("abort_message", ""):
+        _add_sanitizer_report(crash)
+    if stacks := {name: each for name, each in crash.pop("stacks", {}).items() if each}:
+        crash["stacks"] = stacks
+    mark_doubts(crash)
+
+
+def _add_sanitizer_report(crash: Crash) -> None:
+    """A sanitizer hands its whole report to debuggerd as the abort message."""
+    for draft in scan([crash["abort_message"] + "\n"], "", _grammar()):
+        if draft.shape == "sanitizer" and "causes" in draft.crash:
+            crash.setdefault("causes", draft.crash["causes"])
+            stacks = {"reported_at": draft.crash["frames"], **draft.crash.get("stacks", {})}
+            crash.setdefault("stacks", stacks)
+            return

@@ -1,0 +1,153 @@
+"""Pass a text through the three layers, skipping quickly over what lies between reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from remote.crashlogs import limits
+from remote.crashlogs.drafts import Draft, Drafts
+from remote.crashlogs.grammar import Grammar
+from remote.crashlogs.own_log import LOOK_BACK, own_log
+from remote.crashlogs.text.damage import clean_characters, repair
+from remote.crashlogs.text.prefixes import Line, long_header, split_at_prefixes, strip_prefix
+from remote.crashlogs.text.wrapping import Wrapped
+
+_FOLLOW = 30  # lines that are read after the last one that added to a report
+
+
+def scan(blocks: Iterable[str], name: str, grammar: Grammar) -> list[Draft]:
+    """Return the drafts of all reports in a text that comes in blocks of whole lines."""
+    scanner = _Scanner(grammar)
+    for block in blocks:
+        scanner.read_block(clean_characters(block))
+        if len(scanner.drafts.all) > limits.REPORTS:
+            raise limits.LimitError(name, f"it holds more than {limits.REPORTS:,} stacks")
+    return scanner.finish()
+
+
+class _Scanner:
+    def __init__(self, grammar: Grammar) -> None:
+        self.drafts = Drafts()
+        self._grammar = grammar
+        self._number = 0  # of the last line that was read or skipped
+        self._recent = ["", ""]  # the last two blocks, for a crash's own log
+        self._logs_found = 0
+        self._wrapped: Wrapped | None = None
+        self._long_header: Line | None = None
+        self._long_blanks = 0
+
+    def read_block(self, block: str) -> None:
+        self._recent = [self._recent[1], block]
+        position = 0
+        for cue in self._grammar.cues(block):
+            position = self._follow(block, position, cue)
+            if cue >= position:
+                position = self._read_line(block, self._skip(block, position, cue))
+        position = self._follow(block, position, len(block))
+        self._number += block.count("\n", position)
+        self._find_logs()
+
+    def finish(self) -> list[Draft]:
+        self._flush()
+        self._close_quotation()
+        self._find_logs()
+        return self.drafts.all
+
+    def _follow(self, block: str, position: int, end: int) -> int:
+        """Return the position after reading on, up to `end`, while a report may go on."""
+        while position < end and (
+            self._wrapped or self.drafts.quotation or self._number - self.drafts.last_used < _FOLLOW
+        ):
+            position = self._read_line(block, position)
+        return position
+
+    def _skip(self, block: str, position: int, cue: int) -> int:
+        """Return the start of the cue's line, having noted a `-v long` header just before it."""
+        start = max(position, block.rfind("\n", position, cue) + 1)
+        if start > position or position == 0:
+            self._number += block.count("\n", position, start)
+            text, end = (block, start) if start else (self._recent[0], len(self._recent[0]))
+            before = text[text.rfind("\n", 0, max(end - 1, 0)) + 1 : end]
+            self._long_header = long_header(repair(before)) if "[ " in before else None
+            self._long_blanks = 0
+        return start
+
+    def _read_line(self, block: str, start: int) -> int:
+        end = block.index("\n", start)
+        self._number += 1
+        for text in split_at_prefixes(repair(block[start:end])):
+            for line in self._without_prefix(text):
+                self._read(line)
+        return end + 1
+
+    def _without_prefix(self, text: str) -> list[Line]:
+        """`-v long` puts a line before each message and a blank one after it."""
+        header, blanks = self._long_header, self._long_blanks
+        if header and not text:
+            self._long_blanks += 1
+            return []
+        self._long_blanks = 0
+        if next_header := long_header(text):
+            self._long_header = next_header
+            return [Line("", self._number)] * (blanks - 1)
+        line = strip_prefix(text, self._number)
+        if header and not line.width and not blanks:
+            return [header._replace(text=text, number=self._number, width=0)]
+        self._long_header = None
+        return [Line("", self._number)] * blanks + [line]
+
+    def _read(self, line: Line) -> None:
+        if self._wrapped and (line.width or not line.text):
+            self._flush()
+        if self.drafts.quotation:
+            if self.drafts.quotation.take(line):
+                self.drafts.last_used = line.number
+                return
+            self._close_quotation()
+        records = list(self._grammar.records(line.text))
+        if self._wrapped and len(records) == 1 and not records[0][1]:
+            text = records[0][0]
+            if "Abort message:" not in text and self._wrapped.take(line._replace(text=text)):
+                return
+        for text, is_record in records:
+            self._flush()
+            if is_record:
+                self._wrapped = Wrapped(line._replace(text=text))
+            else:
+                self._dispatch(line._replace(text=text), alone=len(records) == 1)
+
+    def _flush(self) -> None:
+        wrapped, self._wrapped = self._wrapped, None
+        for line in wrapped.lines() if wrapped else ():
+            self._dispatch(line, alone=False)
+
+    def _dispatch(self, line: Line, alone: bool) -> None:
+        self._close_quotation()
+        drafts = self.drafts
+        drafts.line = line
+        self._grammar.read(drafts)
+        if alone and not line.level and drafts.last_used != line.number and " " in line.text:
+            drafts.last_prose = line.number
+
+    def _close_quotation(self) -> None:
+        quotation, self.drafts.quotation = self.drafts.quotation, None
+        if quotation:
+            quotation.close()
+
+    def _find_logs(self) -> None:
+        """Give each new draft its process's last lines, while their block is at hand."""
+        drafts = self.drafts.all
+        if self._logs_found == len(drafts):
+            return
+        lines = self._recent[0].rsplit("\n", LOOK_BACK)[-LOOK_BACK:-1]
+        lines += self._recent[1].split("\n")[:-1]
+        first_number = self._number - len(lines) + 1
+        for index in range(self._logs_found, len(drafts)):
+            draft = drafts[index]
+            if draft.ignored or not ("signal" in draft.crash or "causes" in draft.crash):
+                continue
+            end = max(0, draft.first.number - first_number)
+            unclaimed = draft.first.number - (drafts[index - 1].last_line if index else 0) - 1
+            if log := own_log(draft, lines[max(0, end - LOOK_BACK) : end], unclaimed):
+                draft.crash.setdefault("log", log)
+        self._logs_found = len(drafts)
