@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from lldbscripts.process.maps import Region
-from remote.devices.base import FetchError, Shell
+from remote.devices.base import FetchError, Shell, quote
 from remote.libraries.apk import DeviceArchive
 from remote.libraries.mappings import VDSO, Code, MemoryMap
 from remote.libraries.survey import Glance, glance_at, open_copy, read_memory, survey
@@ -49,6 +49,7 @@ class Catalog:
         self._host_files = host_files
         self._asked: set[Code] = set()
         self._inodes: dict[PurePosixPath, int] = {}
+        self._real_paths: dict[PurePosixPath, PurePosixPath] = {}
         self._glances: dict[PurePosixPath, Glance | None] = {}
         self._archives: dict[PurePosixPath, DeviceArchive] = {}
 
@@ -60,6 +61,13 @@ class Catalog:
     def is_not_elf(self, code: Code) -> bool:
         """Return whether a mapping was looked at, and found to be something else."""
         return code in self._asked and code not in self.images and code not in self.failures
+
+    def real_path(self, path: PurePosixPath) -> PurePosixPath:
+        """Return a path as a memory map spells it, with no links in it."""
+        if path not in self._real_paths:
+            real = self._shell.run(f"readlink -f {quote(path)}").text.removesuffix("\n")
+            self._real_paths[path] = PurePosixPath(real or path)
+        return self._real_paths[path]
 
     def file(self, path: PurePosixPath) -> Image:
         """Return the image at a path. Raises FetchError."""

@@ -83,6 +83,8 @@ class Supplier:
         """Return the libraries that probes and most stacks need. `hints` are name patterns."""
         memory = MemoryMap(regions)
         program = PurePosixPath(str(executable).removesuffix(" (deleted)"))
+        if all(code.path != program for code in memory.code.values()):
+            program = self._catalog.real_path(program)
         own = [region for region, code in memory.code.items() if code.path == program]
         wishes = Wishes(self._linked(memory, own), hints)
         likely = [each for each in memory.code if each in own or self._wanted(memory, each, wishes)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -29,8 +30,10 @@ class FunctionTable:
         self._names = {function.name for function in self._functions}
 
     def has(self, name: str) -> bool:
-        """Return whether a function has this name, as the table spells it."""
-        return name in self._names
+        """Return whether a function has this name, mangled or as it is written in C++."""
+        words = re.findall(r"\w+", re.split(r"[(<]", name)[0])
+        spelling = "".join(f"{len(word)}{word}" for word in words)
+        return name in self._names or bool(words and any(spelling in each for each in self._names))
 
     def at(self, address: int) -> Function | None:
         """Return the function that holds an address, or the one before it if that has no size."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from shutil import which
 from typing import Any
 
 import lldbscripts
@@ -53,7 +53,7 @@ class Tools:
         return {name: text for name, text in tidy.items() if text != name}
 
     def _demangled(self, names: list[str]) -> list[str]:
-        for program in (find_llvm_tool("llvm-cxxfilt"), shutil.which("c++filt")):
+        for program in (find_llvm_tool("llvm-cxxfilt"), which("c++filt")):
             # On macOS both strip a leading underscore unless told not to.
             lines = _run([str(program), "--no-strip-underscore"], names) if program else None
             if lines is not None and len(lines) == len(names):
