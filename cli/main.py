@@ -80,7 +80,7 @@ def main() -> None:
         sys.exit(INTERRUPTED)
     except DbgctlError as error:
         _fail(error)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - a traceback would end with 1, which means a crash
         if os.environ.get("DBGCTL_TRACEBACK"):
             import traceback
 

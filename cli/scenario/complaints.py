@@ -55,14 +55,18 @@ def describe(key: Key) -> str:
 def _wrong_value(details: ErrorDetails) -> str:
     kind, given = details["type"], details["input"]
     if kind in _WANTED:
-        shown = {dict: "a table", list: "a list"}.get(type(given))
-        shown = shown or (repr(given) if isinstance(given, str) else str(given).lower())
-        return f" must be {_WANTED[kind]}, not {shown}"
+        return f" must be {_WANTED[kind]}, not {_shown(given)}"
     if kind in ("string_too_short", "too_short"):
         return " is empty"
     if kind == "value_error":
         return ": " + details["msg"].removeprefix("Value error, ")
     return f" {details['msg'].replace('Input should', 'must')}, not {given}"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a table" if isinstance(value, dict) else "a list"
+    return repr(value) if isinstance(value, str) else str(value).lower()
 
 
 def _unknown_key(document: Document, key: Key) -> UsageError:

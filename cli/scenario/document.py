@@ -27,6 +27,7 @@ _MARKS = (
 )
 _WINDOWS_PATH = re.compile(r'(?<=[\s=\[,])"((?:[A-Za-z]:)?[\w.~${}* /-]*(?:\\[^\\"]+)+\\?)"')
 _CAUSES = (
+    (r"^\s*```", "Remove the Markdown fence lines around the scenario."),
     ("[\u2018\u2019\u201c\u201d\u201e]", 'It has typographic quotes. Type plain ones: "text".'),
     (
         "[\xa0\u2000-\u200f\u202f\u3000\ufeff]",

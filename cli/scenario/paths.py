@@ -94,7 +94,10 @@ def host_file(text: str, base: Path) -> Path:
 def copies(text: str, to: str | None, base: Path) -> list[FileCopy]:
     """Return each file of one entry with its place: a glob flattens, a folder keeps its tree."""
     sources = host_paths(text, base)
-    into_folder = to is None or to.endswith(("/", "\\")) or _existing(text, base) is None
+    real_name = sources[0].as_posix() if sources else ""
+    if to and real_name == real_name.translate(_AS_TYPED):  # else names here do hold such letters
+        to = to.translate(_AS_TYPED)
+    into_folder = to is None or to.endswith("/") or _existing(text, base) is None
     place = _place(to or ".")
     found: list[FileCopy] = []
     for source in sources:
@@ -104,8 +107,7 @@ def copies(text: str, to: str | None, base: Path) -> list[FileCopy]:
 
 
 def _place(to: str) -> PurePosixPath:
-    # In a plain string a control character is a Windows separator that TOML took for an escape.
-    place = PurePosixPath(posixpath.normpath(to.translate(_AS_TYPED)))
+    place = PurePosixPath(posixpath.normpath(to))
     if place.parts[:1] == ("..",):
         raise ValueError(
             f"to = {to!r} leaves the folder that the files go to; "

@@ -161,9 +161,9 @@ class AppTable(Table):
 class RunTable(Table):
     """`[run]`."""
 
-    runs: int = Field(DEFAULT_RUNS, ge=1)
+    runs: int = Field(default=DEFAULT_RUNS, ge=1)
     timeout: Seconds | None = None
-    expect_exit: Many[Annotated[int, Field(ge=0, le=255)]] = Field([0], min_length=1)
+    expect_exit: Many[Annotated[int, Field(ge=0, le=255)]] = Field(default=[0], min_length=1)
     symbols: Many[Text] = []
     default_probes: bool = True
     aslr: bool = True
@@ -181,7 +181,7 @@ class ProbeTable(Table):
     when: Text | None = None
     under: Text | None = None
     stop: bool | None = None
-    budget: int | None = Field(None, ge=1)
+    budget: int | None = Field(default=None, ge=1)
     refill: Seconds | None = None
 
 
@@ -205,7 +205,7 @@ class HoldTable(Table):
 class Scenario(Table):
     """The whole file."""
 
-    format: int = Field(1, ge=1)
+    format: int = Field(default=1, ge=1)
     program: ProgramTable | None = None
     app: AppTable | None = None
     run: RunTable | None = None
