@@ -1,58 +1,34 @@
-"""Which printed function names and offsets cannot be trusted."""
+"""Names and offsets that cannot be trusted because of the tool that printed them."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 
 from lldbscripts.report.model import Crash, Frame
+from remote.crashlogs.bodies import crashlytics
+from remote.crashlogs.bodies.debuggerd import PLAY_CONSOLE
 
-_LARGE_FUNCTION = 8192
 _PAGE = 4096
-# Android's own libraries keep all their function names, and Java methods are always named.
-_FULLY_NAMED = re.compile(
-    r"^/(?:system|apex)/|^lib(?:c|art|dl|m)(?:\.so)?$|\.(?:oat|odex|vdex|dex|jar)\]?$|jit-cache"
-)
+_C_EXPORT = re.compile(r"(?!Java_|_Z)\w+")
+_FULLY_NAMED = re.compile(r"lib(?:c|m|dl|art)\.so|.*\.(?:oat|odex)")
 
 
 def mark_doubts(crash: Crash) -> None:
-    """Drop offsets that are not offsets, and mark names that may be only the nearest export."""
-    by_module: dict[str, list[Frame]] = defaultdict(list)
+    """Drop the offsets that are none, and mark the names that may belong to another function."""
     for frame in crash["frames"]:
-        if "function" in frame:
-            by_module[frame.get("module_path") or frame.get("module", "")].append(frame)
-    for module, frames in by_module.items():
-        _drop_false_offsets(frames, crash.get("shape") == "play-console")
-        if not _FULLY_NAMED.search(module):
-            _mark_nearest_exports(frames, crash.get("shape") == "crashlytics")
-
-
-def _drop_false_offsets(frames: list[Frame], from_play_console: bool) -> None:
-    """The Play Console prints one huge, page-aligned `+N` on every frame of a library."""
-    places: dict[str, set[str | None]] = defaultdict(set)
-    for frame in frames:
-        places[frame.get("function_offset", "0x0")].add(frame.get("module_offset"))
-    for frame in frames:
-        printed = frame.get("function_offset", "0x0")
-        offset = int(printed, 16)
-        suspect = len(places[printed]) > 1 or (from_play_console and offset % _PAGE == 0)
-        if offset > _LARGE_FUNCTION and suspect:
-            del frame["function_offset"]
-
-
-def _mark_nearest_exports(frames: list[Frame], from_crashlytics: bool) -> None:
-    for frame in frames:
-        function = frame["function"]
         offset = int(frame.get("function_offset", "0x0"), 16)
-        if "file" in frame:
-            continue
-        if function.startswith("___lldb_unnamed_symbol"):
+        # In place of the offset, the Play Console can print where the library lies in its APK.
+        if crash["shape"] == PLAY_CONSOLE and offset and offset % _PAGE == 0:
+            del frame["function_offset"]
+        elif frame.get("function", "").startswith("___lldb_unnamed_symbol"):
             frame["doubt"] = "lldb made this name up for a function that has no symbol"
-        elif offset > _LARGE_FUNCTION:
-            frame["doubt"] = f"probably only the nearest export: the pc is {offset} bytes past it"
-        elif from_crashlytics and "function_offset" not in frame and _is_c_export(function):
-            frame["doubt"] = "may be only the nearest export: Crashlytics had no source line for it"
+        elif crash["shape"] == crashlytics.SHAPE and _is_bare_export(frame):
+            frame["doubt"] = "may be just the nearest exported name: it has no offset and no line"
 
 
-def _is_c_export(function: str) -> bool:
-    return re.fullmatch(r"(?!Java_|_Z)\w+", function) is not None
+def _is_bare_export(frame: Frame) -> bool:
+    return (
+        not frame.keys() & {"file", "function_offset"}
+        and _C_EXPORT.fullmatch(frame.get("function", "")) is not None
+        and not _FULLY_NAMED.fullmatch(frame.get("module", "libc.so"))
+    )

@@ -42,7 +42,7 @@ def read_paths(paths: Iterable[Path], stdin: IO[bytes] | None = None) -> Reading
     """Return the crashes in files, folders and archives. The path `-` stands for `stdin`."""
     reading = Reading()
     for path in paths:
-        name = "standard input" if path == STANDARD_INPUT else str(path)
+        name = source_name(path)
         try:
             if path == STANDARD_INPUT and stdin is not None:
                 reading.crashes += _read_any(stdin, name, reading.notes)
@@ -57,6 +57,11 @@ def read_paths(paths: Iterable[Path], stdin: IO[bytes] | None = None) -> Reading
             ) from error
     reading.crashes = _without_twins(reading.crashes)
     return reading
+
+
+def source_name(path: Path) -> str:
+    """Return what messages and a crash's `origin` call an input."""
+    return "standard input" if path == STANDARD_INPUT else str(path)
 
 
 def _reason(error: Exception) -> str:

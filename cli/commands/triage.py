@@ -1,0 +1,125 @@
+"""`dbgctl triage`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli import options
+from cli.commands.show import Format
+from remote.errors import UsageError
+
+if TYPE_CHECKING:
+    from lldbscripts.report.model import Report
+    from remote.crashlogs import Reading
+    from remote.plan import Connection
+
+
+def triage(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Logs, tombstones, folders or bugreport zips; - is standard input.",
+            readable=False,
+        ),
+    ] = None,
+    symbols: options.Symbols = None,
+    scenario: Annotated[
+        Path | None,
+        typer.Option(
+            "--scenario", metavar="FILE", help="Write a scenario aimed at the commonest crash."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="Also write a bundle there.")
+    ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="text by default."),
+    ] = None,
+    json: options.Json = False,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            "--device",
+            "-s",
+            metavar="SERIAL",
+            envvar="ANDROID_SERIAL",
+            help="With no FILE, read this device's crash log.",
+        ),
+    ] = None,
+    adb_host: options.AdbHost = None,
+    adb_port: options.AdbPort = None,
+) -> None:
+    """Explain crashes that exist only as text: a log, a tombstone or a pasted issue."""
+    from cli import render
+    from cli.job.inputs import connection, symbol_paths
+    from cli.terminal.streams import console
+    from lldbscripts.report.bundle import BundleError, check_out, create_bundle, write_report
+    from remote.crashlogs.triage import triage_report
+    from remote.symbols.index import SymbolIndex
+
+    if json and form not in (None, Format.JSON):
+        raise UsageError("--json and --format both choose the format.", "Give one of them.")
+    if scenario and scenario.exists():
+        raise UsageError(f"--scenario: {scenario} exists already.", "Name a new file.")
+    libraries = symbol_paths(symbols)
+    try:
+        if out:
+            check_out(out)
+        reading, source = _read(files or [], connection(device, adb_host, adb_port))
+        report = triage_report(reading, SymbolIndex(libraries), source)
+        if scenario:
+            _write_scenario(scenario, report, libraries)
+        if out:
+            folder = create_bundle(out)
+            report["bundle"] = str(folder)
+            write_report(folder, report)
+    except BundleError as error:
+        raise UsageError(error.message, error.remedy) from error
+    render.show(report, (Format.JSON if json else form or Format.TEXT).value, console())
+
+
+def _read(files: list[Path], way: "Connection") -> tuple["Reading", str]:
+    """Return the crashes, and where they were looked for."""
+    from cli.terminal.streams import say
+    from remote.crashlogs import Reading, read_paths
+    from remote.crashlogs.sources import STANDARD_INPUT, source_name
+
+    if files:
+        if STANDARD_INPUT in files and sys.stdin and sys.stdin.isatty():
+            say("Paste the report, then press Ctrl-D (on Windows, Ctrl-Z and Enter).")
+        reading = read_paths(files, sys.stdin.buffer if sys.stdin else None)
+        return reading, source_name(files[0]) if len(files) == 1 else f"{len(files)} inputs"
+    if way.serial is None:
+        raise UsageError(
+            "there is nothing to read.",
+            "Name a file or a folder, - for standard input, or --device SERIAL for its crash log.",
+        )
+    from remote.crashlogs.device import read_device
+    from remote.devices.select import open_device
+
+    return Reading(read_device(open_device(way))), f"the crash log of {way.serial}"
+
+
+def _write_scenario(path: Path, report: "Report", symbols: tuple[Path, ...]) -> None:
+    from cli.terminal.streams import say
+    from remote.crashlogs.scenario import aimed_scenario
+
+    text, is_app = aimed_scenario(report, symbols)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(
+            f"--scenario: cannot write {path}: {error.strerror}.", "Name a file in another folder."
+        ) from error
+    say(
+        f"Wrote {path}. Read its first lines, then: dbgctl run-until-crash {shlex.quote(str(path))}"
+    )
+    if is_app:
+        say('The app must be built with android:debuggable="true"; the scenario says how.')

@@ -1,0 +1,123 @@
+"""A scenario that aims a live run at a crash known only from its report."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path, PurePosixPath
+
+from lldbscripts.probes.spec import ProbeSpec, SpecError, parse_place
+from lldbscripts.report.blame import Site, own_sites, physical_sites
+from lldbscripts.report.model import Crash, Frame, Report
+from remote.crashlogs.triage import fullest
+from remote.plan import App, Plan, Program, Step
+from remote.scenario_text import scenario_text
+
+_PROBES = 3
+_KERNEL_NAME = 15  # the kernel keeps this many characters of a process's name
+_PACKAGE = re.compile(r"([A-Za-z]\w*(?:\.[A-Za-z]\w*)+)(:[\w.]+)?", re.ASCII)
+_INSTALLED = re.compile(r"/data/app/(?:~~[^/]+/)?([A-Za-z]\w*(?:\.\w+)+)-", re.ASCII)
+_UNKNOWN_PACKAGE = "com.example.app"
+_UNKNOWN_PROGRAM = PurePosixPath("/data/local/tmp/PROGRAM")
+
+_MAKE_DEBUGGABLE = """\
+Without root, only a debuggable app can be debugged. To keep the release build's native code,
+add a build type to app/build.gradle.kts, and install it with ./gradlew installProbe:
+  create("probe") {
+      initWith(getByName("release"))
+      isDebuggable = true
+      matchingFallbacks += "release"
+      signingConfig = signingConfigs.getByName("debug")
+      externalNativeBuild.cmake.arguments += "-DCMAKE_BUILD_TYPE=RelWithDebInfo"
+  }
+With only an APK, set android:debuggable="true" in its manifest (apktool), and sign it again."""
+
+
+def aimed_scenario(report: Report, symbols: tuple[Path, ...]) -> tuple[str, bool]:
+    """Return a scenario for the report's most frequent crash, and whether it runs an app."""
+    group = report["groups"][0]
+    crash = report["crashes"][fullest(group["crashes"], report["crashes"])]
+    subject, remark = _subject(crash)
+    probes = _probes(crash)
+    comment = [f"Aimed at {group['title']}, signature {group['signature']}.", remark]
+    if any("+0x" in probe["at"] for probe in probes):
+        comment.append("A probe at an offset holds only for the very build that crashed.")
+    if isinstance(subject, App):
+        comment += ["", _MAKE_DEBUGGABLE]
+    plan = Plan(subject, symbols=symbols, probes=probes)
+    return scenario_text(plan, "\n".join(comment)), isinstance(subject, App)
+
+
+def _subject(crash: Crash) -> tuple[App | Program, str]:
+    """Return what to run, and what the user has to check about it."""
+    process = crash.get("process", "")
+    paths = [frame.get("module_path", "") for frame in crash["frames"]]
+    installed = next((found[1] for path in paths if (found := _INSTALLED.search(path))), None)
+    named = _PACKAGE.fullmatch(process)
+    steps = (Step("manual", "Do in the app what led to the crash"),)
+    if installed and not (named and named[1] == installed):
+        return App(installed, steps=steps), "The package is taken from the libraries' folder."
+    if named and (len(process) != _KERNEL_NAME or installed or "command" in crash or paths):
+        app = App(named[1], process=process if named[2] else None, steps=steps)
+        return app, "Replace the manual step with taps or shell commands to repeat it unattended."
+    if program := _program(crash, paths):
+        return program, "The program must still be on the device, with its files."
+    if _is_app(crash, paths):
+        hint = f" Its name ends in {process!r}." if process else ""
+        remark = f"The report does not name the package: replace {_UNKNOWN_PACKAGE}.{hint}"
+        return App(_UNKNOWN_PACKAGE, steps=steps), remark
+    remark = "The report does not say where the program is: set device_path, or path to push it."
+    name = PurePosixPath(process).name
+    path = _UNKNOWN_PROGRAM.with_name(name) if name else _UNKNOWN_PROGRAM
+    return Program(device_path=path, args=tuple(crash.get("command", [])[1:])), remark
+
+
+def _program(crash: Crash, paths: list[str]) -> Program | None:
+    process = PurePosixPath(crash.get("process", ""))
+    places = [process, *map(PurePosixPath, paths)]
+    path = next((p for p in places if p.is_absolute() and p.name and p.name == process.name), None)
+    if path is None:
+        return None
+    return Program(device_path=path, cwd=path.parent, args=tuple(crash.get("command", [])[1:]))
+
+
+def _is_app(crash: Crash, paths: list[str]) -> bool:
+    modules = " ".join([*paths, *(frame.get("module", "") for frame in crash["frames"])])
+    return (
+        crash["shape"] in ("play-console", "crashlytics", "sentry", "bugly", "unity")
+        or re.search(r"\.apk|/data/app/|libart\b", modules) is not None
+        or re.fullmatch(r"[\w:]*\.\w[\w.:]*", crash.get("process", "")) is not None
+    )
+
+
+def _probes(crash: Crash) -> tuple[ProbeSpec, ...]:
+    sites = own_sites(physical_sites(crash["frames"]))
+    places = dict.fromkeys(place for site in sites if (place := _place(site, crash)))
+    return tuple(ProbeSpec(at=place) for place in list(places)[:_PROBES])
+
+
+def _place(site: Site, crash: Crash) -> str | None:
+    """Return a function's name where it has a sound one, since that survives a rebuild."""
+    frame = crash["frames"][site.index]
+    if frame.get("module", "").endswith(".apk") and "." in frame.get("function", "."):
+        return None  # a Java method, or an offset into a library that has no name here
+    place = site.name or _instruction(frame, crash, is_caller=site.index > 0)
+    try:
+        parse_place(place)
+    except SpecError:
+        return None
+    return place
+
+
+def _instruction(frame: Frame, crash: Crash, is_caller: bool) -> str:
+    """Return the frame's place, or "" unless an instruction is sure to start there.
+
+    A caller's pc lies inside its call, and a breakpoint inside an instruction would corrupt it.
+    Only arm64, whose instructions have one size, tells where the call starts.
+    """
+    if "module_offset" not in frame or frame["module"].startswith("<"):
+        return ""
+    offset = int(frame["module_offset"], 16)
+    if crash.get("abi") == "arm64" or re.search(r"arm64|aarch64", frame.get("module_path", "")):
+        return f"{frame['module']}+{offset & ~3:#x}"
+    is_exact = not is_caller and crash.get("abi", "").startswith("x86") and "signal" in crash
+    return f"{frame['module']}+{offset:#x}" if is_exact else ""
