@@ -86,6 +86,7 @@ def test_arguments_are_as_the_shell_gives_them():
     ("line", "setup"),
     [
         ("cd /w && rm -rf out/* && mkdir out && ./r", ("rm -rf out/*", "mkdir out")),
+        ("cd /w || exit 1; rm x || exit; ./r", ("rm x",)),
         ("cd /w; rm x; ./r", ("rm x || true",)),
         ("cd /w && rm x || true && ls | head > l && ./r", ("rm x || true", "ls | head > l")),
         ("cd /v && rm -r out && cd ../w && ./r", ("cd /v && rm -r out",)),

@@ -6,6 +6,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from cli.scenario.shell.state import ASSIGNMENT, START, ShellState
@@ -73,7 +74,7 @@ _OUTPUT_FILES = ("output_path", "performance_output_path")
 
 def translate(line: str) -> tuple[Plan, list[str]]:
     """Return the line's plan, and a sentence for each part of the line that was left out."""
-    commands = device_commands(line)
+    commands = _without_guards(device_commands(line))
     for command in commands:
         if _name(command) in _CHANGES_THE_SHELL or command.joint == "&":
             raise cannot(f"a scenario has nothing like `{command.text}{command.joint.strip(';')}`")
@@ -100,6 +101,17 @@ def translate(line: str) -> tuple[Plan, list[str]]:
 def _name(command: Command) -> str:
     words = (word for word in command.words if not ASSIGNMENT.fullmatch(word))
     return unquoted(next(words, ""))
+
+
+def _without_guards(commands: list[Command]) -> list[Command]:
+    """Return the commands with each `step || exit` as `step &&`: a failed step ends the runs."""
+    kept: list[Command] = []
+    for command in commands:
+        if kept and kept[-1].joint == "||" and _name(command) == "exit":
+            kept[-1] = replace(kept[-1], joint="&&")
+        else:
+            kept.append(command)
+    return kept
 
 
 def _program_index(commands: list[Command]) -> int:
