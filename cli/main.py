@@ -15,6 +15,7 @@ from cli.commands.run_until_crash import ProgramCommand, run_until_crash
 from cli.commands.script_path import script_path
 from cli.commands.serve import serve
 from cli.commands.show import show
+from cli.commands.triage import triage
 from cli.terminal.streams import harden_streams, say
 from remote.errors import DbgctlError
 
@@ -62,7 +63,7 @@ def build_app() -> typer.Typer:
         "125 no verdict; 130 interrupted.",
     )
     app.command(cls=ProgramCommand)(run_until_crash)
-    for command in (attach, serve, show, init, devices, clean, script_path):
+    for command in (attach, serve, triage, show, init, devices, clean, script_path):
         app.command()(command)
     return app
 
