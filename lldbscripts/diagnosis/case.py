@@ -155,8 +155,8 @@ class Case:
     def live_command(self, *options: str) -> str:
         """Return the command that would catch this crash live, with these options."""
         process = self.report.get("subject", {}).get("package") or self.details.get("process", "")
-        # The kernel cuts a name to 15 characters, and what is left of a package is no package.
-        whole = len(process) != 15 or bool(self.frames)
+        # The kernel keeps a name's last 15 characters, and the end of a package is no package.
+        whole = len(process) != 15 or bool(self.frames) or process.startswith(("com.", "org."))
         package = _PACKAGE.fullmatch(process) if whole else None
         if package:
             subject = ["--package", package[1]]

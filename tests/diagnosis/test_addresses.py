@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab.debian import sysroot
-
 pytestmark = pytest.mark.slow
 HERE = Path(__file__).parent
 
@@ -73,9 +71,7 @@ def test_under_glibc(explained, strip):
     )
 
 
-def test_under_scudo(explained):
-    root = sysroot("bookworm", "amd64", ("libclang-rt-19-dev",))
-    scudo = next(root.rglob("libclang_rt.scudo_standalone-x86_64.so"))
-    found = explained(True, f"-E LD_PRELOAD={scudo}")
+def test_under_scudo(explained, runtimes):
+    found = explained(True, f"-E LD_PRELOAD={runtimes.scudo()}")
     assert blocks(found) == expected_blocks("scudo", large=1 << 20)
     assert found["object"]["dynamic_type"] == "zoo::Cage<int>"

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.lab.debian import sysroot
-
 pytestmark = pytest.mark.slow
 
 MTE = "GLIBC_TUNABLES=glibc.mem.tagging=3"
@@ -95,10 +93,8 @@ def test_address_sanitizer(run, case, kind):
     check(report, kind, "proven", "WRITE of size 4")
 
 
-def test_the_guard_page_after_a_large_scudo_block(run):
-    root = sysroot("bookworm", "amd64", ("libclang-rt-19-dev",))
-    scudo = next(root.rglob("libclang_rt.scudo_standalone-x86_64.so"))
-    report = run("large_overrun", env=[f"LD_PRELOAD={scudo}"])
+def test_the_guard_page_after_a_large_scudo_block(run, runtimes):
+    report = run("large_overrun", env=[f"LD_PRELOAD={runtimes.scudo()}"])
     check(report, "buffer-overrun", "proven", "1000000-byte heap block")
 
 
