@@ -89,6 +89,10 @@ class Drafts:
         same_writer = (line.tag, line.level) == (draft.first.tag, draft.first.level)
         return draft if same_writer or line.may_be_fatal else None
 
+    def expect(self, line: Line) -> bool:
+        """Return whether the line has the tag that the latest draft began under."""
+        return self._latest is not None and self._latest.first.tag == line.tag
+
     def use(self, draft: Draft) -> Draft:
         """Return the draft, noting that this line added to it."""
         draft.last_line = self.last_used = self.line.number

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from remote.crashlogs.bodies.body import Body, Found
 from remote.crashlogs.drafts import Draft, Drafts
 
 _LONGEST_RECORD = 16384
+_START_REACH = 60
 _ABORT_MESSAGE = "Abort message:"
+
+
+class Part(NamedTuple):
+    """A part of a line. Only a `record` can have been wrapped."""
+
+    text: str
+    kind: Literal["record", "verbatim", "other"]
 
 
 class Grammar:
@@ -43,17 +52,24 @@ class Grammar:
             for found in pattern.finditer(text, first)
         )
 
-    def records(self, text: str) -> Iterator[tuple[str, bool]]:
-        """Return the parts of a line, each with whether a record of some format starts it."""
+    def records(self, text: str) -> Iterator[Part]:
+        """Return the parts of a line, cut wherever a record of some format starts."""
         cuts = [found.start() for found in self._start.finditer(text)]
         lead = text[: cuts[0]] if cuts else text
         if lead.strip():
-            yield _tidy(lead), False
+            yield Part(_tidy(lead), "other")
         for start, end in zip(cuts, [*cuts[1:], len(text)], strict=False):
             if text.startswith(_ABORT_MESSAGE, start):  # its spaces are a part of it
-                yield " " * (0 if lead.strip() else len(lead)) + text[start:end].rstrip(), False
+                indent = " " * (0 if lead.strip() else len(lead))
+                yield Part(indent + text[start:end].rstrip(), "verbatim")
             else:
-                yield _tidy(text[start:end]), True
+                yield Part(_tidy(text[start:end]), "record")
+
+    def starts_across(self, before: str, after: str) -> bool:
+        """Return whether the first words of a record lie on both sides of a line break."""
+        text = f"{before} {after[:_START_REACH]}"
+        found = self._start.search(text, max(0, len(before) - _START_REACH))
+        return found is not None and found.start() < len(before) < found.end() - 1
 
     def read(self, drafts: Drafts) -> None:
         """Give the current line to the first reader that knows it."""

@@ -28,12 +28,12 @@ def log_entry(line: Line) -> str | None:
     return f"{line.tag}: {text}" if line.tag else text
 
 
-def own_log(draft: Draft, before: list[str], unclaimed: int) -> list[str]:
-    """Return the crashed process's lines among those `before` its report.
-
-    The last `unclaimed` of them come after any earlier report.
-    """
+def own_log(draft: Draft, before: list[str], earlier: Draft | None) -> list[str]:
+    """Return the crashed process's lines among those `before` its report and after the `earlier`."""
     pid = draft.crash.get("pid") or (draft.first.pid if draft.shape == "libc" else None)
+    unclaimed = max(0, draft.first.number - (earlier.last_line if earlier else 0) - 1)
+    if earlier and earlier.crash.get("pid") == pid:
+        before = before[max(0, len(before) - unclaimed) :]
     digits = str(pid)
     nearby = len(before) - min(unclaimed, _LOOK_BACK_WITHOUT_PID)
     entries = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -45,10 +46,8 @@ _SCHEMA = {
 def read_tombstone(data: bytes) -> list[Crash] | None:
     """Return the tombstone's crash, if it has one, or None if the data is no tombstone."""
     tombstone: Any = _tombstone_class()()
-    try:
-        tombstone.ParseFromString(data)
-    except DecodeError:
-        return None
+    with suppress(DecodeError):  # a file that was cut short keeps the fields before the cut
+        tombstone.MergeFromString(data)
     threads = {entry.key: entry.value for entry in tombstone.threads}
     if not tombstone.signal_info.name.startswith(b"SIG") and tombstone.tid not in threads:
         return None

@@ -12,6 +12,8 @@ from remote.crashlogs.text.damage import clean_characters, repair
 from remote.crashlogs.text.prefixes import Line, long_header, split_at_prefixes, strip_prefix
 from remote.crashlogs.text.wrapping import Wrapped
 
+_LONGEST_PREFIX = 200
+_PASTE = 300  # lines that are read with no cue, since damage to a paste can hide every cue
 _FOLLOW = 30  # lines that are read after the last one that added to a report
 
 
@@ -33,6 +35,7 @@ class _Scanner:
         self._recent = ["", ""]  # the last two blocks, for a crash's own log
         self._logs_found = 0
         self._wrapped: Wrapped | None = None
+        self._loose = Line("")  # the last line, if it held no record
         self._long_header: Line | None = None
         self._long_blanks = 0
 
@@ -41,10 +44,14 @@ class _Scanner:
         position = 0
         for cue in self._grammar.cues(block):
             position = self._follow(block, position, cue)
-            if cue >= position:
-                position = self._read_line(block, self._skip(block, position, cue))
+            if cue < position or self._is_logged_stack(block, position, cue):
+                continue
+            position = self._skip(block, position, cue)
+            while cue >= position:
+                position = self._read_line(block, position)
         position = self._follow(block, position, len(block))
-        self._number += block.count("\n", position)
+        if position < len(block):  # the last line may belong with a cue in the next block
+            self._read_line(block, self._skip(block, position, len(block)))
         self._find_logs()
 
     def finish(self) -> list[Draft]:
@@ -56,20 +63,33 @@ class _Scanner:
     def _follow(self, block: str, position: int, end: int) -> int:
         """Return the position after reading on, up to `end`, while a report may go on."""
         while position < end and (
-            self._wrapped or self.drafts.quotation or self._number - self.drafts.last_used < _FOLLOW
+            self._wrapped
+            or self.drafts.quotation
+            or self._number < max(_PASTE, self.drafts.last_used + _FOLLOW)
         ):
             position = self._read_line(block, position)
         return position
 
+    def _is_logged_stack(self, block: str, position: int, cue: int) -> bool:
+        """Return whether the cue is a frame that is logged for debugging. A log can be full."""
+        start = block.rfind("\n", max(position - 1, 0, cue - _LONGEST_PREFIX), cue) + 1
+        if block[cue] != "#" or not start:
+            return False
+        line = strip_prefix(block[start : cue + 1])
+        return line.text.endswith("native: #") or self._is_stray(
+            line._replace(text=line.text.strip())
+        )
+
+    def _is_stray(self, line: Line) -> bool:
+        return line.text.startswith("#") and not (line.may_be_fatal or self.drafts.expect(line))
+
     def _skip(self, block: str, position: int, cue: int) -> int:
-        """Return the start of the cue's line, having noted a `-v long` header just before it."""
-        start = max(position, block.rfind("\n", position, cue) + 1)
-        if start > position or position == 0:
-            self._number += block.count("\n", position, start)
-            text, end = (block, start) if start else (self._recent[0], len(self._recent[0]))
-            before = text[text.rfind("\n", 0, max(end - 1, 0)) + 1 : end]
-            self._long_header = long_header(repair(before)) if "[ " in before else None
-            self._long_blanks = 0
+        """Return where the line before the cue's starts: it may be a header, or half the line."""
+        start = block.rfind("\n", 0, max(block.rfind("\n", 0, cue), 0)) + 1
+        if start <= position:
+            return position
+        self._number += block.count("\n", position, start)
+        self._long_header, self._long_blanks = None, 0
         return start
 
     def _read_line(self, block: str, start: int) -> int:
@@ -97,24 +117,31 @@ class _Scanner:
         return [Line("", self._number)] * blanks + [line]
 
     def _read(self, line: Line) -> None:
-        if self._wrapped and (line.width or not line.text):
-            self._flush()
-        if self.drafts.quotation:
-            if self.drafts.quotation.take(line):
-                self.drafts.last_used = line.number
-                return
-            self._close_quotation()
+        if self._is_quoted(line):
+            return
+        loose, self._loose = self._loose, Line("")
+        if loose.text and not line.width and self._grammar.starts_across(loose.text, line.text):
+            line = loose._replace(text=f"{loose.text} {line.text}")
         records = list(self._grammar.records(line.text))
-        if self._wrapped and len(records) == 1 and not records[0][1]:
-            text = records[0][0]
-            if "Abort message:" not in text and self._wrapped.take(line._replace(text=text)):
-                return
-        for text, is_record in records:
+        plain = len(records) == 1 and records[0].kind == "other"
+        if plain and self._wrapped and self._wrapped.take(line._replace(text=records[0].text)):
+            return
+        self._flush()
+        for text, kind in records:
             self._flush()
-            if is_record:
+            if kind == "record" and not self._is_stray(line._replace(text=text)):
                 self._wrapped = Wrapped(line._replace(text=text))
             else:
-                self._dispatch(line._replace(text=text), alone=len(records) == 1)
+                self._dispatch(line._replace(text=text), alone=plain)
+        if plain:
+            self._loose = line._replace(text=records[0].text)
+
+    def _is_quoted(self, line: Line) -> bool:
+        if self.drafts.quotation and self.drafts.quotation.take(line):
+            self.drafts.last_used = line.number
+            return True
+        self._close_quotation()
+        return False
 
     def _flush(self) -> None:
         wrapped, self._wrapped = self._wrapped, None
@@ -147,7 +174,7 @@ class _Scanner:
             if draft.ignored or not ("signal" in draft.crash or "causes" in draft.crash):
                 continue
             end = max(0, draft.first.number - first_number)
-            unclaimed = draft.first.number - (drafts[index - 1].last_line if index else 0) - 1
-            if log := own_log(draft, lines[max(0, end - LOOK_BACK) : end], unclaimed):
+            earlier = drafts[index - 1] if index else None
+            if log := own_log(draft, lines[max(0, end - LOOK_BACK) : end], earlier):
                 draft.crash.setdefault("log", log)
         self._logs_found = len(drafts)

@@ -13,6 +13,7 @@ from remote.plan import App, Plan, Program, Step
 from remote.scenario_text import scenario_text
 
 _PROBES = 3
+_ENOUGH_FRAMES = 3
 _KERNEL_NAME = 15  # the kernel keeps this many characters of a process's name
 _PACKAGE = re.compile(r"([A-Za-z]\w*(?:\.[A-Za-z]\w*)+)(:[\w.]+)?", re.ASCII)
 _INSTALLED = re.compile(r"/data/app/(?:~~[^/]+/)?([A-Za-z]\w*(?:\.\w+)+)-", re.ASCII)
@@ -117,7 +118,19 @@ def _instruction(frame: Frame, crash: Crash, is_caller: bool) -> str:
     if "module_offset" not in frame or frame["module"].startswith("<"):
         return ""
     offset = int(frame["module_offset"], 16)
-    if crash.get("abi") == "arm64" or re.search(r"arm64|aarch64", frame.get("module_path", "")):
+    if _is_arm64(crash):
         return f"{frame['module']}+{offset & ~3:#x}"
     is_exact = not is_caller and crash.get("abi", "").startswith("x86") and "signal" in crash
     return f"{frame['module']}+{offset:#x}" if is_exact else ""
+
+
+def _is_arm64(crash: Crash) -> bool:
+    """Android Studio's filter drops the ABI. Only on arm64 are all callers' pcs multiples of 4."""
+    if "abi" in crash:
+        return crash["abi"] == "arm64"
+    frames = crash["frames"]
+    if any(re.search(r"arm64|aarch64", frame.get("module_path", "")) for frame in frames):
+        return True
+    native = [frame for frame in frames if frame.get("module", "").endswith(".so")]
+    offsets = [int(frame["module_offset"], 16) for frame in native if "module_offset" in frame]
+    return len(offsets) >= _ENOUGH_FRAMES and not any(offset % 4 for offset in offsets)

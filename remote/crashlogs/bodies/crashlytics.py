@@ -26,10 +26,15 @@ def _other_thread(found: Found, draft: Draft) -> None:
         draft.read_thread(str(len(draft.threads)))
 
 
-def _java_style_frame(found: Found, draft: Draft) -> None:
+def _java_style_frames(found: Found, draft: Draft) -> None:
     """Older exports write a native frame as `at function(file:line)`."""
+    for text in re.split(r"(?<=\)) at ", found[1]):
+        draft.add(_parse_java_style(text))
+
+
+def _parse_java_style(text: str) -> Frame:
     frame: Frame = {}
-    function, place = fields.split_last_group(found[1]) or (found[1], "")
+    function, place = fields.split_last_group(text) or (text, "")
     if re.search(r"\.(?:so|apk|oat|odex)$", place):
         frame = fields.located(place)
     else:
@@ -38,7 +43,7 @@ def _java_style_frame(found: Found, draft: Draft) -> None:
         frame["pc"] = hex(int(address[1], 16))
     else:
         fields.set_function(frame, function)
-    draft.add(frame)
+    return frame
 
 
 BODY = Body(
@@ -46,8 +51,8 @@ BODY = Body(
     cues={"Crashed: ": ""},
     starts=[rf"{_TITLE}\s+SIG", r"Thread(?: #\d+)?:(?=\s+#0|\s+at |$)", r"at \(Missing\)"],
     lines={
-        rf"(?P<title>[^#]{{1,120}}?) ?: (?P<signal>{fields.FATAL_SIGNAL}) "
+        rf"(?P<title>[^#].{{0,120}}?) ?: (?P<signal>{fields.FATAL_SIGNAL}) "
         r"(?P<address>0x[0-9a-f*]{8,16})$": _header
     },
-    inner={r"Thread(?: #\d+)?(?::.{0,60})?$": _other_thread, r"at (.+\))$": _java_style_frame},
+    inner={r"Thread(?: #\d+)?(?::.{0,60})?$": _other_thread, r"at (.+\))$": _java_style_frames},
 )

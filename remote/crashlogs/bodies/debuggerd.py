@@ -22,7 +22,7 @@ _REGISTER = rf"({_REGISTER_NAME}) ([0-9a-f*]{{16}}|[0-9a-f*]{{8}})\b"
 def _banner(found: Found, drafts: Drafts) -> None:
     draft = drafts.begin(DEBUGGERD)
     draft.marks["banner"] = ""
-    if found["unity"] or drafts.line.tag == "CRASH":
+    if found["unity"]:
         draft.shape = UNITY
 
 
@@ -49,6 +49,8 @@ def _ids(found: Found, drafts: Drafts) -> None:
         draft.crash["process"] = process
     if found["pid"] == "0":
         draft.shape = PLAY_CONSOLE
+    elif drafts.line.tag in ("CRASH", "AndroidRuntime"):
+        draft.shape = UNITY
 
 
 def _signal(found: Found, drafts: Drafts) -> None:
@@ -95,6 +97,7 @@ BODY = Body(
         "ABI: '": "",
         "Cmdline: ": "",
         "pid: ": r"[\d*x]+, .{0,60}(?:name:|>>>)",
+        ">>> ": r"\S+ <<<",
         "Abort message:": "",
         "backtrace:": "",
     },
@@ -103,7 +106,7 @@ BODY = Body(
         r"(?:Build fingerprint|Revision|ABI|Timestamp|Process uptime|Cmdline|Cause|uid): ",
         r"(?:tagged_addr_ctrl|pac_enabled_keys|Executable|NOTE): ",
         r"pid: [\d*x]+, (?:ppid|tid)\b",
-        rf"Abort message:(?:.*?'(?=\s{{1,200}}{AFTER})|.*)",
+        rf"Abort message:.*?(?:'(?=\s{{1,200}}{AFTER})|(?=\s#00 0x)|$)",
         r"(?:x0|r0|rax|eax)\s+[0-9a-f]{8}",
         r"\d+ total frames",
         r"(?<!managed )backtrace:",

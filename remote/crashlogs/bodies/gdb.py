@@ -12,6 +12,7 @@ from remote.crashlogs.drafts import Draft, Drafts
 SHAPE = "gdb"
 
 _PLACE = re.compile(r"(.*\)) (?:at (\S[^()]{0,500}?:\d+)|from (\S+))(?!\S)")
+_ARGUMENTS = re.compile(r" \((?=\)|\.\.\.\)|\w+=)")
 _PC = r"(?:(?P<pc>0x[0-9a-f*]{1,16}) in )?"
 # Arguments are `()` or named, which tells a frame from a sanitizer's and from prose.
 _CALL = r"(?P<rest>(?!0x)\S.{0,4000}? \((?:\)|\.\.\.\)|\w+=).*)"
@@ -73,10 +74,9 @@ def _parse_frame(pc: str | None, text: str) -> Frame:
     frame = fields.located((place[3] or "") if place else "", pc=pc)
     if place and place[2]:
         fields.set_location(frame, place[2])
-    call = place[1] if place else text[: text.rfind(")") + 1]
-    function, arguments = fields.split_last_group(call) or (text.partition(" (")[0], "")
+    function, *arguments = _ARGUMENTS.split(place[1] if place else text, maxsplit=1)
     fields.set_function(frame, function)
-    fields.set_arguments(frame, arguments)
+    fields.set_arguments(frame, "".join(arguments))
     return frame
 
 

@@ -79,7 +79,7 @@ BODY = Body(
     starts=[
         r"(?:osVersion|cmdline|processUptime|abortMessage|threadName|MTE|cause): ",
         r"signal: \d+ \(",
-        r"(?<=backtrace: )/",
+        r"/\S{1,500}\s\((?=(?:[^#]{0,1000}?, )?pc [0-9a-f]+\))",
     ],
     lines={
         r"osVersion: (\S+/\S+)": _version,

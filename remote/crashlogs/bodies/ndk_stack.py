@@ -99,7 +99,11 @@ def _resolve(draft: Draft, function: str, location: str) -> None:
 BODY = Body(
     SHAPE,
     cues={"Crash dump: ": ""},
-    starts=[r"\*{2,10} Crash dump: \*{2,10}", r"Crash dump is completed", r"#\d+\s+0x[0-9a-f]"],
+    starts=[
+        r"\*{2,10} Crash dump: \*{2,10}",
+        r"Crash dump is completed|Stack frame\b",
+        r"#\d+\s+0x[0-9a-f]",
+    ],
     lines={
         r"\** ?Crash dump: \*": _banner,
         r"Crash dump is completed": _completed,

@@ -41,7 +41,7 @@ def parse_frame(pc: str, text: str) -> Frame:
 
 def _split_path(text: str) -> tuple[str, str]:
     """A path can hold spaces, so it ends only where another part starts."""
-    if text.startswith("[") and (close := re.search(r"\](?= |$)", text)):
+    if text.startswith(("[", "<")) and (close := re.search(r"[\]>](?= |$)", text)):
         return text[: close.end()], text[close.end() :]
     ends = [end.start() for end in [_PATH_END.search(text)] if end]
     ends += [end.end() for end in [_FILE_END.search(text)] if end]
@@ -110,9 +110,9 @@ BODY = Body(
         "sysTid=": "",
         '" tid=': "",
     },
-    starts=[r"native:\s+(?:#\d+\s+)?pc\b", r"#\d+\s+(?:pc\b|Unknown\b)", r"#\d+$"],
+    starts=[r"native:\s+(?:#\d+|pc\b)", r"#\d+\s+(?:pc\b|Unknown\b)", r"#\d+$"],
     lines={
-        r"native: #\d+ pc": _runtime_dump,
+        r"native: #\d": _runtime_dump,
         rf"#{_NUMBER} {_PC}(?: (?P<rest>.*)|$)": _frame,
         rf"#{_NUMBER} Unknown\b": _frame,
         rf"(?:native: |{_NUMBER} )?{_PC} (?P<rest>(?:[/\[<]|Unknown).*)": _frame,

@@ -88,7 +88,7 @@ _NUMBER = r"#(?P<number>\d{1,5})"
 
 BODY = Body(
     SHAPE,
-    cues={"Sanitizer: ": ""},
+    cues={"Sanitizer:": ""},
     starts=[
         r"==\d+==",
         r"(?:READ|WRITE) of size \d",

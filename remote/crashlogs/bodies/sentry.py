@@ -64,7 +64,7 @@ _RAW_FRAME = r"(?P<number>\d{{1,4}}) (?P<module>{}) (?P<pc>0x[0-9a-f*]{{1,16}})(
 
 BODY = Body(
     SHAPE,
-    cues={" Crashed:": "", "+0x": r"(?<=\s\+0x)[0-9a-f]{4}", ".so ": r"\s*0x[0-9a-f]{8}"},
+    cues={" Crashed:": "", "+0x": r"(?<=\s\+0x)[0-9a-f]{4}", "  0x": r"[0-9a-f]{8,12}  "},
     starts=[
         r"Exception Type: ",
         r"Thread \d+(?: Crashed| name)?:",

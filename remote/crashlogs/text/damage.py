@@ -18,7 +18,7 @@ _LOOK_ALIKES = {
 }
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,5}|#x[0-9a-fA-F]{2,4});")
 
-_QUOTE = re.compile(r" {0,8}(?:- \[[ x]\] )?(?:>(?!>> \S.{0,200}<<<) ?)+")
+_QUOTE = re.compile(r" {0,8}(?:- \[[ x]\] )?(?:>(?!>> \S(?:.{0,200}<<<|\S*[./]\S*$)) ?)+")
 _FENCE = re.compile(r"\s*(?:```|~~~)[`~]*[\w+-]{0,20}\s*")
 _TAG = re.compile(r"<summary>.{0,200}?</summary>|</?(?:details|summary|pre|code|p|b|br) ?/?>")
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\(https?://[^\s()]{1,500}\)")
@@ -32,7 +32,7 @@ _TITLED_NUMBER = re.compile(
 )
 _BOLD_START = re.compile(r"(?<![\w*>&])\*\*(?=[^\s*,)>&])")
 _BOLD_END = re.compile(r"(?<=[^\s*])\*\*(?!\*)")
-_BOLD_EDGE = re.compile(r"^\s{0,8}\*\*(?!\*)|(?:(?<=[)'\]\d:])|(?<=\.so)|(?<=<<<))\*\*$")
+_BOLD_EDGE = re.compile(r"^\s{0,8}\*\*(?!\*)|(?:(?<=[)'\]\d:<>])|(?<=\.so)|(?<=\.apk))\*\*$")
 _BOLD_REACH = 2000
 
 
@@ -62,7 +62,7 @@ def repair(line: str) -> str:
         line = _without_bold(line.rstrip())
     if "#" in line:
         line = _without_issue_links(line)
-    return line.rstrip()
+    return line.rstrip(" ")  # a tab may be the end of a prefix
 
 
 def _without_backticks(line: str) -> str:

@@ -15,7 +15,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_LINE_END = re.compile(r"\r\r?\n?")  # an old adb on Windows ends lines with CR CR LF
+_LINE_END = re.compile(r"\r\r?\n|\r")  # an old adb on Windows ends lines with CR CR LF
 
 
 def encoding_of(head: bytes) -> str:

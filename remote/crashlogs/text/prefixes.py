@@ -40,7 +40,7 @@ _PREFIXES = tuple(
     for pattern in (
         # -v threadtime, with or without the uid
         rf"{_STAMP}{_GAP}(?:\w{{1,20}}{_GAP})??{_PID}{_GAP}\d{{1,7}}{_GAP}{_LEVEL} "
-        r"(?P<tag>.{0,100}?):(?: |$)",
+        r"(?!(?:DEBUG|libc) [^\s:])(?P<tag>.{0,100}?):(?: |$)",
         # -v brief, time and tag, Eclipse, and the old Android Studio
         rf"(?:{_STAMP}:?{_GAP})?(?:{_PID}-\d{{1,7}}(?:/\S{{0,200}})? |\? |{_PROCESS} )?{_LEVEL}/"
         r"(?P<tag>.{0,100}?)(?:\( {0,6}(?P<late_pid>\d{1,7})\))? ?:(?: |$)",
@@ -78,8 +78,8 @@ def strip_prefix(text: str, number: int = 0) -> Line:
     for prefix in _PREFIXES:
         if found := prefix.match(rest, 0, _PREFIX_REACH):
             width = (width or start) + found.end()
-            return _line(found, text[width:], number, width)
-    return Line(text[width:], number, width)
+            return _line(found, text[width:].rstrip(), number, width)
+    return Line(text[width:].rstrip(), number, width)
 
 
 def long_header(text: str) -> Line | None:
@@ -90,26 +90,21 @@ def long_header(text: str) -> Line | None:
 
 def split_at_prefixes(text: str) -> list[str]:
     """Return the log lines that share this line because their line breaks were lost."""
-    lines = []
-    start = 0
-    position = _prefix_end(text, 0) or 1
+    cuts = [0]
+    position = strip_prefix(text[:_PREFIX_REACH]).width
     while found := _INNER_PREFIX.search(text, position):
-        position = found.end()
-        if end := _prefix_end(text, found.start(), certain=True):
-            lines.append(text[start : found.start()].rstrip())
-            start, position = found.start(), max(end, position)
-    return [*lines, text[start:]]
-
-
-def _prefix_end(text: str, start: int, certain: bool = False) -> int:
-    """Return where the prefix at `start` ends, or 0. A time with nothing else is not certain."""
-    head = text[start : start + _PREFIX_REACH]
-    if header := _LONG.match(head[: head.find("]") + 1]):
-        return start + header.end()
-    line = strip_prefix(head)
-    if not line.width or (certain and not line.level and head[0] != "["):
-        return 0
-    return start + line.width
+        start, position = found.span()
+        head = text[start : start + _PREFIX_REACH]
+        if header := _LONG.match(head[: head.find("]") + 1]):
+            position = start + header.end()
+            cuts += [start, position + 1]
+        elif (line := strip_prefix(head)).level or (line.width and head[0] == "["):
+            position = start + line.width
+            cuts.append(start)
+    if len(cuts) == 1:
+        return [text]
+    lines = (text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True))
+    return [line for line in lines if line.strip()]
 
 
 def _line(found: re.Match[str], text: str, number: int, width: int) -> Line:

@@ -12,13 +12,15 @@ _HEX = r"(?:0x)?[0-9a-f*]+"
 
 _OPEN_END = re.compile(
     r"(?:(?:^| )(?:#\d+:?|pc|in|at|from|on|addr|address|code|tid:?|pid:?|name:?|thread|stop|reason"
-    r"|signal|fault|Routine|fingerprint:|SIG[A-Z]+:|[=+])|,)$"
+    r"|signal|fault|Routine|fingerprint:|SIG[A-Z]+:|\S*ERROR:|\w+Sanitizer:|signal:|abortMessage:|\[inlined\]|[=+])|,)$"
 )
 _TAIL = re.compile(
     r"\((?!anonymous namespace\)::|[A-Za-z ]+ [a-z]+[.!]?\)$)|\[(?:[\w-]+::|opt\]|inlined\])"
     r"|at \S+:\d+(?: \[\w+\])*$|from \S*/|\+ \d|>>> |const\b|(?:fault )?addr |code -?\d|in tid\b"
     r"|pid \d+ \(|stop reason|Routine |on (?:unknown )?address|(?:in )?thread T\d|faultAddr "
+    r"|[a-z ]{0,40}\(fault\b|0x[0-9a-f]{16}$|\[\S+ : \d|signal SIG|/?(?:SEGV|BUS|ILL)_"
 )
+_GDB_TAIL = re.compile(r"at \S+:\d+$|from /|\w+=")
 _ONLY_ADDRESS = re.compile(rf"(?:(?:\* )?frame |native: )?(?:#\d+:? )?(?:pc )?{_HEX}")
 _AFTER_ADDRESS = re.compile(r"[/\[<]|in |\S+[.`]\w")
 _NO_FUNCTION_YET = re.compile(rf"\d+ \S+ {_HEX}|\S+ \+{_HEX}")
@@ -38,6 +40,9 @@ class Wrapped:
         """Return whether `line`, which starts no record, continues this one. If so, keep it."""
         if len(self._lines) >= _MOST_LINES or len(self._text) + len(line.text) > _MOST_CHARACTERS:
             return False
+        # E-mail wraps the whole line. Only gdb wraps inside a prefix.
+        if line.width and not _GDB_TAIL.match(line.text):
+            return False
         joint = _joint(self._text, line.text)
         if joint is None:
             return False
@@ -53,7 +58,7 @@ class Wrapped:
 
 
 def _is_open(text: str) -> bool:
-    pairs = (("(", ")"), ("[", "]"), (">>> ", "<<<") if text.startswith("pid") else ("(", ")"))
+    pairs = (("(", ")"), ("[", "]"), (">>>", "<<<") if text.startswith("pid") else ("(", ")"))
     return any(text.count(opening) > text.count(closing) for opening, closing in pairs)
 
 

@@ -1,0 +1,48 @@
+"""Fuzz the readers: `pip install atheris; python -m tests.triage.fuzz -max_total_time=170`.
+
+Arguments go to libFuzzer. The cases are its first inputs.
+"""
+
+import io
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+
+def read_bytes(data):
+    """Read any bytes as the command does, and check what must hold for every crash."""
+    from remote.crashlogs import read_paths
+    from remote.errors import UsageError
+
+    try:
+        crashes = read_paths([Path("-")], io.BytesIO(data)).crashes
+    except UsageError:
+        return
+    json.dumps(crashes)
+    for crash in crashes:
+        assert crash["frame_count"] == len(crash["frames"])
+        for frame in crash["frames"]:
+            assert "module" in frame or "module_offset" not in frame
+            assert all(value != "" for value in frame.values())
+
+
+def main():
+    import atheris
+
+    with atheris.instrument_imports(include=["remote"]):
+        import remote.crashlogs.protobuf  # noqa: F401
+    from tests.triage.protobufs import tombstone
+    from tests.triage.samples import CASES
+
+    corpus = Path(tempfile.mkdtemp(prefix="dbgctl-fuzz-"))
+    for case in CASES.values():
+        shutil.copy(case, corpus)
+    (corpus / "tombstone.pb").write_bytes(tombstone())
+    atheris.Setup([*sys.argv, "-timeout=5", f"-artifact_prefix={corpus}/", str(corpus)], read_bytes)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
