@@ -46,7 +46,7 @@ def describe_stack(
         described = describe_pc(inferior, place[0], caller=place != top, named=False)
         described["sp"] = hex(place[1])
         _name(described, frame.GetFunctionName(), frame.GetLineEntry())
-        if frame.IsInlined():
+        if frame.IsInlined() or frame.IsArtificial():  # the second is a tail call
             described["inlined"] = True
             described.pop("function_offset", None)
         frames.append(described)

@@ -11,7 +11,8 @@ from typing import Any, Callable, TypeVar
 import lldb
 
 from ..packs.api import Pack, ProbeDef
-from ..process.files import Files, send_packet
+from ..process.commands import send_packet
+from ..process.files import Files
 from ..process.frame import StackFrame
 from ..process.inferior import Inferior
 from ..process.library import Library
@@ -39,21 +40,22 @@ class Run:
     values: list[tuple[int, Value]] = field(default_factory=list)  # read outside any call
     states: dict[type, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    caught_up: bool = False
 
 
 class Engine:
     """The probes of one target."""
 
-    def __init__(self, sites: Sites, packs: Iterable[Pack], files: Files | None) -> None:
+    def __init__(self, sites: Sites, packs: Iterable[Pack]) -> None:
         self.sites = sites
         self.target: lldb.SBTarget = sites.breakpoint.GetTarget()
         self.packs = tuple(packs)
-        self.files = files
+        self.files: Files | None = None
         self.run = Run()
         self.probes: list[Probe] = []
         self.runtimes: dict[str, list[str]] = {}  # by library name
         self.observers: list[Callable[[Call], None]] = []
-        self.load_code: Callable[[int], None] | None = None  # fetches the library at an address
+        self.load_code: Callable[[int], bool] | None = None  # fetches the library at an address
         self._handlers: dict[tuple[int, bool], Handler] = {}
         for pack in self.packs:
             for definition in pack.probes:
@@ -97,8 +99,11 @@ class Engine:
             self.guarded(probe.at, lambda probe: self._resolve(probe, library), probe)
 
     def catch_up(self) -> None:
-        """Let each pack find out what happened before the debugger came."""
+        """Let each pack find out what happened before the debugger came, if no probe saw it."""
         recorder = Recorder(self, self.inferior())
+        if self.run.caught_up or any(probe.hits for probe in self.probes):
+            return
+        self.run.caught_up = True
         for pack in self.packs:
             if pack.on_attach:
                 self.guarded(pack.name, pack.on_attach, recorder)

@@ -7,6 +7,8 @@ from typing import Protocol
 
 import lldb
 
+from .commands import send_packet
+
 _CHUNK = 0x10000
 _LIMIT = 16 << 20
 
@@ -19,16 +21,6 @@ class Files(Protocol):
 
     def size(self, path: str) -> int | None:
         """Return a file's size, or None."""
-
-
-def send_packet(target: lldb.SBTarget, packet: str) -> str | None:
-    """Return lldb-server's answer to one packet, or None when there is no server to ask."""
-    result = lldb.SBCommandReturnObject()
-    target.GetDebugger().GetCommandInterpreter().HandleCommand(
-        f"process plugin packet send {packet}", lldb.SBExecutionContext(target), result
-    )
-    _, found, response = (result.GetOutput() or "").partition("response: ")
-    return response[:-1] if found and result.Succeeded() else None
 
 
 class PacketFiles:

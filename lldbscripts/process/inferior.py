@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from typing import NamedTuple
 
 import lldb
 
 from .abi import ARM64, abi_of
+from .commands import run_command, send_packet
 from .files import Files, PacketFiles
 from .library import Library
 from .maps import Region, parse_maps, region_at
@@ -150,13 +152,25 @@ class Inferior:
 
     def instruction(self, address: int) -> tuple[bytes, str] | None:
         """Return the bytes and the text of the instruction at an address."""
-        found = self.target.ReadInstructions(self._resolve(address), 1)
+        flavor = "intel" if self.arch.startswith("x86") else None  # it states operand sizes
+        found = self.target.ReadInstructions(self._resolve(address), 1, flavor)
         if not found.GetSize():
             return None
         instruction = found.GetInstructionAtIndex(0)
         parts = instruction.GetMnemonic(self.target), instruction.GetOperands(self.target)
         data = self.read(address, instruction.GetByteSize())
         return (data, " ".join(part for part in parts if part)) if data else None
+
+    def demangle(self, name: str) -> str:
+        """Return a C++ name demangled, or as it is."""
+        plain = re.fullmatch(r"[\w$.]+", name)
+        said = run_command(self.target, f"language cplusplus demangle {name}") if plain else None
+        return (said or "").partition(" ---> ")[2].strip() or name
+
+    def memory_tag(self, address: int) -> int | None:
+        """Return the MTE tag of the memory at an address, or None."""
+        answer = send_packet(self.target, f"qMemTags:{self.untag(address) & ~15:x},10:1")
+        return int(answer[1:], 16) if answer and re.fullmatch(r"m[0-9a-f]{2}", answer) else None
 
     @cached_property
     def stack_pointers(self) -> dict[int, int]:

@@ -127,6 +127,7 @@ class Instruction(TypedDict, total=False):
     base_register: str
     effective_address: str
     extension: str
+    loaded_from: Address  # where the bad pointer was read: a GOT slot, or a freed block
 
 
 class Thrown(TypedDict, total=False):
@@ -167,6 +168,7 @@ class Crash(TypedDict, total=False):
     causes: list[str]  # as debuggerd or a sanitizer printed them
     stacks: dict[str, list[Frame]]  # such as allocated_by and freed_by
     fingerprint: str  # the device's build
+    command: list[str]  # of a pasted crash: its command line
     log: list[str]  # of a pasted crash: what its process logged just before
     origin: str  # of a pasted crash: its file and line
     shape: str  # of a pasted crash: the report format that it was in

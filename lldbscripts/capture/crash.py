@@ -1,0 +1,109 @@
+"""Captures a crash, most telling part first, so that a lost link costs the least."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Callable
+
+import lldb
+
+from ..explain.fault import describe_fault
+from ..faults.sigframe import rewound
+from ..faults.watch import Fault
+from ..probes.engine import Engine
+from ..process.frame import StackFrame
+from ..process.inferior import Inferior
+from ..report.model import Crash, Frame, Thread
+from .frames import add_detail, describe_thread, walk
+from .scene import Scene
+
+# Fetches the libraries that hold some addresses, and returns whether any was new.
+Cover = Callable[[list[int]], bool]
+
+_DETAILED_FRAMES = 8
+_DETAIL_DEPTH = 24
+_MOST_FETCH_ROUNDS = 16
+
+
+def capture_crash(
+    engine: Engine, inferior: Inferior, fault: Fault, cover: Cover
+) -> Iterator[Crash]:
+    """Yield the same crash several times, each time with more in it."""
+    crash = fault.signal.to_json()
+    crash.update({"pid": inferior.pid, "tid": fault.tid, "abi": inferior.arch})
+    crash.update({"frames": [], "frame_count": 0})
+    if fault.ending:
+        crash["handled_by"] = fault.ending
+    thread = inferior.process.GetThreadByID(fault.tid)
+    with rewound(inferior, thread, fault.context):
+        top = StackFrame(thread.GetFrameAtIndex(0))
+        registers = {name: top.register(name) for name in inferior.abi.general}
+        crash["registers"] = {k: hex(value) for k, value in registers.items() if value is not None}
+        yield crash
+        _add_stack(inferior, crash, stacks(inferior, [thread], cover)[0])
+        crash["memory_map"] = [region.to_json() for region in inferior.regions]
+        yield crash
+        engine.guarded("the fault", lambda _: describe_fault(inferior, crash), None)
+        engine.guarded("the variables", lambda _: _add_details(crash, thread), None)
+        others = [other for other in inferior.process if other.GetThreadID() != fault.tid]
+        crash["threads"] = stacks(inferior, others, cover)
+        for pack in engine.packs:
+            if pack.inspect:
+                engine.guarded(pack.name, pack.inspect, Scene(engine, inferior, crash, pack.name))
+    yield crash
+
+
+def stacks(inferior: Inferior, threads: list[lldb.SBThread], cover: Cover) -> list[Thread]:
+    """Return threads with their stacks, having fetched the libraries that those pass through."""
+    complete_stacks(inferior, threads, cover)
+    described = [describe_thread(inferior, thread) for thread in threads]
+    for thread in described:
+        for frame in thread["frames"]:
+            _name_mapping(inferior, frame)
+    return described
+
+
+def complete_stacks(inferior: Inferior, threads: Iterable[lldb.SBThread], cover: Cover) -> None:
+    """Fetch libraries until the stacks leave none. What lies past a missing one is guesswork."""
+    for _ in range(_MOST_FETCH_ROUNDS):
+        unknown = (_first_unknown(inferior, thread) for thread in threads)
+        addresses = sorted({address for found in unknown for address in found})
+        if not addresses or not cover(addresses):
+            return
+
+
+def _first_unknown(inferior: Inferior, thread: lldb.SBThread) -> Iterator[int]:
+    for frame in walk(thread):
+        if not frame.GetModule().IsValid():
+            yield frame.GetPC()
+            region = inferior.region_at(frame.GetPC())
+            if region and region.name.endswith(".so"):
+                return
+
+
+def _add_stack(inferior: Inferior, crash: Crash, thread: Thread) -> None:
+    crash["frames"], crash["frame_count"] = thread["frames"], len(thread["frames"])
+    if "name" in thread:
+        crash["thread_name"] = thread["name"]
+    if "more_frames" in thread:
+        crash["more_frames"] = True
+    program = inferior.target.GetExecutable().GetFilename()
+    if program:
+        crash["process"] = program
+
+
+def _add_details(crash: Crash, thread: lldb.SBThread) -> None:
+    pairs = zip(crash["frames"], walk(thread, _DETAIL_DEPTH))
+    with_source = [(described, frame) for described, frame in pairs if "file" in described]
+    for described, frame in with_source[:_DETAILED_FRAMES]:
+        add_detail(described, frame)
+
+
+def _name_mapping(inferior: Inferior, frame: Frame) -> None:
+    """Say where a frame is that no library claims: in compiled Java, say."""
+    pc = int(frame["pc"], 16)
+    region = None if "module" in frame else inferior.region_at(pc)
+    if region and region.name:
+        bracketed = region.name.startswith("[")
+        frame["module"] = region.name if bracketed else region.name.rsplit("/", 1)[-1]
+        frame["module_path"] = region.name

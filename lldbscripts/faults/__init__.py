@@ -1,0 +1,1 @@
+"""Telling a crash from a fault that the process survives."""

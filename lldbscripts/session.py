@@ -1,0 +1,156 @@
+"""dbgctl in one lldb target: its probes, its judgement of each stop, and its report."""
+
+from __future__ import annotations
+
+import copy
+import enum
+import threading
+from collections.abc import Iterable
+from typing import Protocol
+
+import lldb
+
+from .capture.crash import capture_crash, complete_stacks, stacks
+from .faults.watch import Fault, FaultWatch, crash_signal
+from .packs.api import Pack
+from .probes import summary
+from .probes.engine import Engine
+from .probes.sites import Sites
+from .process.files import Files
+from .process.inferior import Inferior
+from .process.library import Library
+from .report.model import Crash, Outcome, Report, Thread, new_report
+
+
+class Stop(enum.Enum):
+    """What a stop means."""
+
+    CRASH = enum.auto()
+    ROUTINE = enum.auto()  # a handled fault or a probe: the process should just go on
+    EXEC = enum.auto()
+    OTHER = enum.auto()  # somebody wanted it: an interrupt, a step, a breakpoint
+
+
+class Host(Protocol):
+    """What the dbgctl command adds to a session. A user's own lldb has none."""
+
+    files: Files
+    deferred: list[str]  # libraries that were left on the device
+
+    def refresh(self) -> None:
+        """Bring lldb's modules up to date with the process."""
+
+    def cover(self, addresses: list[int]) -> bool:
+        """Return whether a new library was fetched for any of these addresses."""
+
+    def checkpoint(self) -> None:
+        """Put what has been captured so far in a safe place."""
+
+
+class Session:
+    """One target's probes and crash."""
+
+    def __init__(self, breakpoint: lldb.SBBreakpoint, packs: Iterable[Pack]) -> None:
+        self.engine = Engine(Sites(breakpoint), packs)
+        self.target: lldb.SBTarget = self.engine.target
+        self.faults = FaultWatch(self.engine, self._complete_stack)
+        self.host: Host | None = None
+        self.hooked = False  # whether lldb's stop hook watches the target
+        self.lock = threading.RLock()  # held while the history changes
+        self.fault: Fault | None = None
+        self._crash: tuple[int, Crash] | None = None  # with the process that it belongs to
+        self._judged: tuple[tuple[int, int], Stop] | None = None
+        self._wanted_stop = False
+
+    def serve(self, host: Host) -> None:
+        """Take files and libraries from the dbgctl command."""
+        self.host = host
+        self.engine.files = host.files
+        self.engine.load_code = lambda address: host.cover([address])
+
+    def library_loaded(self, module: lldb.SBModule) -> None:
+        """Arm what a new library holds."""
+        library = Library(self.target, module)
+        self.engine.library_loaded(library)
+        self.faults.library_loaded(library)
+
+    def hit(self, frame: lldb.SBFrame, location: lldb.SBBreakpointLocation) -> bool:
+        """Return whether the process should stay stopped at one of dbgctl's places."""
+        with self.lock:
+            stay = self.engine.sites.dispatch(frame, location)
+        self._wanted_stop = self._wanted_stop or stay
+        return stay
+
+    def judge(self) -> Stop:
+        """Return what the present stop means. Asking twice about one stop is harmless."""
+        inferior = self.engine.inferior()
+        stop = inferior.process.GetUniqueID(), inferior.process.GetStopID()
+        if self._judged is None or self._judged[0] != stop:
+            self._judged = stop, self._judge(inferior)
+        return self._judged[1]
+
+    @property
+    def crash(self) -> Crash | None:
+        """The crash of the present process, once it has been captured."""
+        process, crash = self._crash or (None, None)
+        return crash if process == self.engine.run.process else None
+
+    def capture(self, fault: Fault) -> None:
+        """Capture the crash that a fault is."""
+        if self.host:
+            self.host.refresh()
+        with self.lock:
+            inferior = self.engine.inferior()
+            for crash in capture_crash(self.engine, inferior, fault, self._cover):
+                self._crash = self.engine.run.process, crash
+                if self.host:
+                    self.host.checkpoint()
+
+    def all_stacks(self) -> list[Thread]:
+        """Return every thread of the stopped process."""
+        inferior = self.engine.inferior()
+        return stacks(inferior, list(inferior.process), self._cover)
+
+    def report(self, outcome: Outcome) -> Report:
+        """Return what has been seen so far, not yet diagnosed. It asks lldb nothing."""
+        with self.lock:
+            report = new_report("live", "crashed" if self.crash else outcome)
+            report["crashes"] = [copy.copy(self.crash)] if self.crash else []
+            skipped = self.host.deferred if self.host else []
+            report["probes"] = summary.probe_states(self.engine, skipped)
+            report["values"] = summary.values(self.engine)
+            report["history"] = summary.hits(self.engine)
+            if self.engine.run.notes:
+                report["notes"] = list(self.engine.run.notes)
+        return report
+
+    def _judge(self, inferior: Inferior) -> Stop:
+        wanted, self._wanted_stop = self._wanted_stop, False
+        self.fault = self.faults.judge(inferior)
+        if self.fault:
+            return Stop.CRASH
+        stopped = [
+            thread
+            for thread in inferior.process
+            if thread.GetStopReason() not in (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
+        ]
+        if any(thread.GetStopReason() == lldb.eStopReasonExec for thread in stopped):
+            return Stop.EXEC
+        routine = stopped and all(self._is_routine(inferior, thread) for thread in stopped)
+        return Stop.ROUTINE if routine and not wanted else Stop.OTHER
+
+    def _is_routine(self, inferior: Inferior, thread: lldb.SBThread) -> bool:
+        if thread.GetStopReason() != lldb.eStopReasonBreakpoint:
+            return crash_signal(inferior, thread) is not None
+        # lldb stops for a thread whose breakpoint was taken out by another thread's callback.
+        owners = map(thread.GetStopReasonDataAtIndex, range(0, thread.GetStopReasonDataCount(), 2))
+        sites = self.engine.sites
+        ours = all(owner == sites.breakpoint.GetID() for owner in owners)
+        return ours and sites.holds(thread.GetFrameAtIndex(0).GetPC())
+
+    def _cover(self, addresses: list[int]) -> bool:
+        return self.host is not None and self.host.cover(addresses)
+
+    def _complete_stack(self, thread: lldb.SBThread) -> None:
+        if self.host:
+            complete_stacks(self.engine.inferior(), [thread], self._cover)
