@@ -32,9 +32,10 @@ def packages_of_uid(device: Device, uid: int) -> list[str]:
     return [name for name, uids in listed.items() if not uids or uid in uids]
 
 
-def package_pids(device: Device, package: str) -> list[int]:
-    """Return the pids of a package, its main process first; or of just one `pkg:service`."""
-    return list(_named_processes(list_commands(device), package))
+def package_pids(device: Device, package: str, *, exact: bool = False) -> list[int]:
+    """Return the pids of a package, its main process first; with `exact`, of that name alone."""
+    named = _named_processes(list_commands(device), package)
+    return [pid for pid, command in named.items() if not exact or command[0] == package]
 
 
 def package_process(device: Device, package: str) -> int:

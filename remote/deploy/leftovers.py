@@ -1,4 +1,4 @@
-"""Ending the servers and programs of a dbgctl that has gone."""
+"""Ending the servers, programs and held apps of a dbgctl that has gone."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from remote.access.shells import from_label
 from remote.deploy.owners import FUNCTIONS, Record, listing_script, parse_records
+from remote.deploy.undo import undo_hold_script
 from remote.devices.base import Device, quote
 
 
@@ -28,13 +29,15 @@ def reap(device: Device, records: list[Record], timeout: float = 30) -> list[str
     for record in records:
         if record.live:
             continue
+        # In two pieces, or the search for a server would find this very command.
+        file = f"{quote(device.home / 'live')}/{record.owner[0]}''{record.owner[1:]}"
         if record.kind == "server":
             script = from_label(device, record.detail).wrap(_end_server_script(record.owner))
+        elif record.kind == "app":
+            script = FUNCTIONS + undo_hold_script(file, record.detail)
         else:
             script = end_job_script(job_folder(device, record.owner))
-        # In two pieces, or the search for a server would find this very command.
-        name = f"{record.owner[0]}''{record.owner[1:]}"
-        script += f"\nrm -f {quote(device.home / 'live')}/{name}"
+        script += f"\nrm -f {file}"
         lines = device.run(script, timeout=timeout).text.splitlines()
         removed += [line.removeprefix("gone ") for line in lines if line.startswith("gone ")]
     return removed

@@ -1,0 +1,136 @@
+"""Ends that no signal handler sees: out of memory, a Java exception, an ANR, the freezer.
+
+The evidence is what the system logged about the process, in `output["system"]`, and the process's
+own log, in `output["logcat"]`. A SIGKILL with neither has no finding.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...report.model import Confidence, Finding
+from ..case import Case
+from ..finding import finding
+
+_LMKD = r"\bKill(ing)? '[^']*' \(\d+\)|reason=3 \(LOW.MEMORY\)"
+_KERNEL = r"[Oo]ut of memory.*: Kill(ed)? process|\bKilled process \d+ \(.*total-vm"
+_ANR_KILL = r"Killing \d+:.*: .*\b(anr|ANR)\b|reason=6 \(ANR\)"
+_FREEZER_KILL = r"Killing \d+:.*: .*(frozen|freez)|reason=14 \(FREEZER\)"
+_JAVA_LINE = re.compile(r"\bAndroidRuntime *(?:\( *\d+\))?: (.*)")
+_JAVA_THROWN = re.compile(r"(?:Caused by: )?((?:[\w$]+\.)+[\w$]+)(?:: (.*))?")
+_JAVA_ADVICE = {
+    "java.lang.UnsatisfiedLinkError": "Package the library, and all that it links, for this "
+    "phone's ABI. A vendor's library also needs <uses-native-library> in the manifest.",
+    "java.lang.OutOfMemoryError": "The Java heap is far smaller than the phone's memory. Give the "
+    "runtime the model's path, or a mapped buffer, and not a byte array.",
+}
+
+
+def out_of_memory(case: Case) -> Iterator[Finding]:
+    """Find a kill by lmkd or by the kernel's OOM killer, with the memory use before it."""
+    if case.report.get("outcome") != "killed":
+        return
+    lmkd, kernel, counted = (_system(case, each) for each in (_LMKD, _KERNEL, r"^vmstat: "))
+    sizes = [sample["rss_bytes"] for sample in case.report.get("memory", [])]
+    confidence: Confidence = "proven"
+    if lmkd or kernel:
+        killer = "The kernel" if kernel else "Android's low-memory killer"
+        summary = f"{killer} killed the process because memory ran out."
+    elif counted and not _system(case, r"Killing \d+:") and not _java_trace(case):
+        confidence = "likely" if sizes and sizes[-1] > 1.5 * sizes[0] else "possible"
+        summary = (
+            "The process was killed during a run in which the kernel killed for lack of memory. "
+            "Only root may read the log that names the victim."
+        )
+    else:
+        return
+    yield finding(
+        "out-of-memory",
+        confidence,
+        f"{summary} It last held {_megabytes(sizes[-1])}." if sizes else summary,
+        [*kernel, *lmkd, *counted, _growth(case)],
+        "Use a smaller or quantized model or a shorter context, map the model's file in place of "
+        "reading it, and free one model before loading the next. Steady growth points to a leak.",
+    )
+
+
+def java_exception(case: Case) -> Iterator[Finding]:
+    """Find a Java exception that nothing caught, after which the runtime kills its process."""
+    trace = _java_trace(case)
+    heads = [(index, m) for index, m in enumerate(map(_JAVA_THROWN.fullmatch, trace)) if m]
+    if case.crash or not heads:
+        return
+    causes = [head for head in heads if head[1].string.startswith("Caused by: ")]
+    index, root = (causes or heads[:1])[-1]
+    frames = [line for line in trace[index:] if line.startswith("at ")]
+    place = f" thrown in {frames[0][3:]}" if frames else ""
+    yield finding(
+        "uncaught-exception",
+        case.seen,
+        f"Nothing caught the Java exception {root[1]}{place}"
+        + (f": {root[2]}" if root[2] else "."),
+        [trace[0], heads[0][1].string, root.string if causes else "", *frames[:5]],
+        _JAVA_ADVICE.get(root[1], "This is no native crash: fix or catch it in the Java code.")
+        + " logcat.txt has the whole trace.",
+    )
+
+
+def not_responding(case: Case) -> Iterator[Finding]:
+    """Find an app that Android killed because its main thread did not answer."""
+    if case.report.get("outcome") != "killed":
+        return
+    kill, declared = _system(case, _ANR_KILL), _system(case, r"ANR in |: Reason: ")
+    if kill or (declared and _system(case, r"Killing \d+:.*: user request after error")):
+        yield finding(
+            "anr",
+            "proven",
+            "Android killed the app because its main thread did not answer in time (an ANR).",
+            [*declared, *kill],
+            "Load and run models off the main thread. A debugger's stops count too: after an "
+            "attach keep them short, or start the app with run-until-crash, which exempts it.",
+        )
+
+
+def frozen(case: Case) -> Iterator[Finding]:
+    """Find an app that Android froze in the background, and perhaps killed there."""
+    kill = _system(case, _FREEZER_KILL) if case.report.get("outcome") == "killed" else []
+    changes = _system(case, r"\b(un)?(freezing|froze) \d+")
+    still = changes and not re.search(r"\bunfr", changes[-1])
+    if kill or (still and case.report.get("outcome") in ("timeout", "detached", "interrupted")):
+        end = "and then killed it" if kill else "so none of its code was running"
+        yield finding(
+            "frozen",
+            "proven" if kill else "likely",
+            f"Android froze the app in the background, {end}.",
+            [*changes[-1:], *kill],
+            "Keep the app on the screen and the screen on, or do the work in a foreground service.",
+        )
+
+
+def _system(case: Case, pattern: str) -> list[str]:
+    lines = case.report.get("output", {}).get("system", "").splitlines()
+    return [line for line in lines if re.search(pattern, line)]
+
+
+def _java_trace(case: Case) -> list[str]:
+    """Return the lines of the last fatal exception that the process logged."""
+    log = case.report.get("output", {}).get("logcat", "")
+    lines = [line.strip() for line in _JAVA_LINE.findall(log)]
+    starts = [index for index, line in enumerate(lines) if line.startswith("FATAL EXCEPTION")]
+    return lines[starts[-1] :] if starts else []
+
+
+def _growth(case: Case) -> str:
+    samples = case.report.get("memory", [])
+    if len(samples) < 2:
+        return ""
+    first, last = samples[0], samples[-1]
+    return (
+        f"Its resident memory went from {_megabytes(first['rss_bytes'])} to "
+        f"{_megabytes(last['rss_bytes'])} in the {last['time'] - first['time']:.1f} s before."
+    )
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB"
