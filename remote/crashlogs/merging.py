@@ -178,7 +178,8 @@ def _without_mentions(crashes: list[Crash]) -> list[Crash]:
     """Leave out a bare signal, as in an issue's title, if a fuller report says the same."""
 
     def is_bare(crash: Crash) -> bool:
-        return not crash["frames"] and not crash.keys() & {"pid", "tid", "causes"}
+        named = crash.keys() & {"pid", "tid"} or crash["shape"] == sanitizer.SHAPE
+        return not crash["frames"] and not named
 
     def stated(crash: Crash) -> list[object]:
         return [crash.get(key) for key in (*_STATED, "abort_message")]

@@ -29,7 +29,7 @@ def log_entry(line: Line) -> str | None:
 
 
 def own_log(draft: Draft, before: list[str], earlier: Draft | None) -> list[str]:
-    """Return the crashed process's lines among those `before` its report and after the `earlier`."""
+    """Return the crashed process's lines among those `before` its report."""
     pid = draft.crash.get("pid") or (draft.first.pid if draft.shape == "libc" else None)
     unclaimed = max(0, draft.first.number - (earlier.last_line if earlier else 0) - 1)
     if earlier and earlier.crash.get("pid") == pid:

@@ -169,3 +169,23 @@ def test_two_dumps_written_at_once_are_told_apart():
 def test_what_was_clipped_or_masked_is_left_out(text, keys):
     (crash,) = essentials(read_text(text))
     assert [set(frame) for frame in crash["frames"]] == [keys]
+
+
+def test_a_sanitizers_frame_is_not_taken_for_gdbs():
+    (crash,) = read_text(
+        "==7==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000008 (pc 0x10 T0)\n"
+        "    #0 0x7efef5995c26 in operator-> third_party/include/memory:27:76\n"
+        "    #1 0x7efef599dd1b in run(std::function<void ()> const&) pool.cc:105\n"
+        "    #2 0x7efef599c379  worker\n"
+    )
+    assert functions(crash["frames"]) == [
+        "operator->",
+        "run(std::function<void ()> const&)",
+        "worker",
+    ]
+
+
+def test_a_dump_whose_frames_a_tool_has_symbolized():
+    frames = "#0 0x0003a870 in tgkill tgkill.S:9\n#1 0x00012f44 in abort abort.c:43\n"
+    (crash,) = read_text(dump(10, 20).replace(FRAME, frames))
+    assert (crash["pid"], functions(crash["frames"])) == (10, ["tgkill", "abort"])

@@ -16,9 +16,16 @@ def test_it_reads_as_its_text_would():
     build_id = {"build_id": "0123456789abcdef"}
     assert essentials(read(tombstone())) == [
         {
-            "signal": "SIGSEGV", "code": "SEGV_MAPERR", "fault_address": "0x0",
-            "pid": 10, "tid": 20, "thread_name": "worker", "process": "com.example.net",
-            "abi": "arm64", "abort_message": "it broke", "frame_count": 2,
+            "signal": "SIGSEGV",
+            "code": "SEGV_MAPERR",
+            "fault_address": "0x0",
+            "pid": 10,
+            "tid": 20,
+            "thread_name": "worker",
+            "process": "com.example.net",
+            "abi": "arm64",
+            "abort_message": "it broke",
+            "frame_count": 2,
             "frames": [top | build_id, build_id],
         }
     ]

@@ -10,12 +10,10 @@ from remote.crashlogs.text.prefixes import Line
 # What debuggerd, or the next report, prints after the message.
 AFTER = (
     r"(?:(?:x0|r0|rax|eax|ra)\s+[0-9a-f*]{8}|backtrace:|\d+ total frames|Extra crash detail"
-    r"|(?:Stack frame )?#\d+\s+pc\s|#\d\d+ 0x|\*\*\* \*\*\* |\*{10} Crash dump|Crash dump is"
+    r"|(?:Stack frame )?#\d+\s+pc\s|#0[0-2] 0x|\*\*\* \*\*\* |\*{10} Crash dump|Crash dump is"
     r"|Fatal signal \d|pid: \d+, |signal \d+ \(SIG|Build fingerprint:|Abort message:)"
 )
 _AFTER = re.compile(rf"\s*{AFTER}")
-# A sanitizer's own frames reach #10, but never start there, and are not padded.
-_SANITIZER_FRAME = re.compile(r"\s*#[1-9]\d+ 0x(?!0000)")
 _QUOTE = re.compile(r"(?<![A-Za-z])'|'(?![A-Za-z])")  # not an apostrophe
 _MOST_LINES = 5000
 _OLD_STUDIO_INDENT = 4
@@ -44,7 +42,7 @@ class AbortMessage:
             return False
         if self._is_anothers(line):
             return True
-        if _AFTER.match(line.text) and not _SANITIZER_FRAME.match(line.text):
+        if _AFTER.match(line.text):
             self._cut_short = False
             return False
         self._lines.append(line)

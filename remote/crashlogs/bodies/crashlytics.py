@@ -17,7 +17,7 @@ _TITLE = r"(?:Crashed: [^:]{0,80}:|null pointer dereference:)"
 def _header(found: Found, drafts: Drafts) -> None:
     draft = drafts.begin(SHAPE, DEBUGGERD)
     fields.set_signal(draft.crash, found["signal"], address=found["address"])
-    if found["title"] and not found["title"].startswith("Crashed"):
+    if re.fullmatch(r"[a-z ]{1,40}", found["title"]):
         draft.crash["causes"] = [found["title"]]
 
 

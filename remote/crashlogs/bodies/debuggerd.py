@@ -114,8 +114,8 @@ BODY = Body(
     ],
     lines={
         r"(?P<unity>java\.lang\.Error: )?(?:\*\*\* ){3}": _banner,
-        r"Build fingerprint: '([^']*)'": _fingerprint,
-        r"ABI: '(\w+)'": _abi,
+        r"Build fingerprint: (?:'(?=.*')|(?!'))([^'\s]+)": _fingerprint,
+        r"ABI: \W?(arm64|arm|x86_64|x86|riscv64)(?:[^\w-]|(?<!'arm)(?<!'x86)$)": _abi,
         r"Cmdline: (.+)": _command_line,
         r"pid: (?P<pid>\S+), (?:ppid: \S+, )?tid: (?P<tid>[^\s,]+)"
         r"(?P<rest>(?:, name:| >>>).*)": _ids,

@@ -14,8 +14,8 @@ SHAPE = "gdb"
 _PLACE = re.compile(r"(.*\)) (?:at (\S[^()]{0,500}?:\d+)|from (\S+))(?!\S)")
 _ARGUMENTS = re.compile(r" \((?=\)|\.\.\.\)|\w+=)")
 _PC = r"(?:(?P<pc>0x[0-9a-f*]{1,16}) in )?"
-# Arguments are `()` or named, which tells a frame from a sanitizer's and from prose.
-_CALL = r"(?P<rest>(?!0x)\S.{0,4000}? \((?:\)|\.\.\.\)|\w+=).*)"
+# Arguments are a last `()` or are named, which tells a frame from a sanitizer's and from prose.
+_CALL = r"(?P<rest>(?!0x)\S.{0,4000}? \((?:(?:\.\.\.)?\)(?: (?:at|from) .*|$)|\w+=.*))"
 
 
 def _signal(found: Found, drafts: Drafts) -> None:
@@ -93,7 +93,7 @@ BODY = Body(
     starts=[
         r'(?:Program|Thread [\d.]+(?: "[^"]{0,64}")?) (?:received|terminated with) signal',
         r"Thread [\d.]+ \((?:Thread|LWP|process) ",
-        r"\[Switching to |\(gdb\)",
+        r"\[Switching to |\(gdb\)|Backtrace stopped: ",
         r"#\d+\s+(?=<signal handler|[^\s#][^#]{0,300}? \((?:\)|\w+=))",
     ],
     lines={

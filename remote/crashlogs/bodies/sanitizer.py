@@ -7,7 +7,7 @@ import re
 from lldbscripts.report.model import Frame
 from remote.crashlogs import fields
 from remote.crashlogs.bodies.body import Body, Found
-from remote.crashlogs.drafts import Draft, Drafts
+from remote.crashlogs.drafts import DEBUGGERD, Draft, Drafts
 
 SHAPE = "sanitizer"
 
@@ -16,7 +16,9 @@ _SIGNAL = re.compile(r"(SEGV|BUS|ILL|FPE|ABRT|TRAP) on ")
 _THREAD_NAME = re.compile(r"\bT\d+ \((.{1,64}?)\)(?!\))")
 _BUILD_ID = re.compile(r" ?\(BuildId: ([^()]{1,128})\)")
 _MODULE = re.compile(r"(?:^| )\(([^()]{1,1000})\+(0x[0-9a-f]+)\)|(?:^| )\(<unknown module>\)")
-_LOCATION = re.compile(r"(?: in)? (\S{1,1000}?\.\w{1,5}(?::\d+){1,2}|/\S{1,1000}\.\w{1,5}$)(?!\S)")
+_LOCATION = re.compile(
+    r"(?: in)? ((?=\S{0,500}[./])\S{1,1000}?(?::\d+){1,2}|/\S{1,1000}\.\w{1,5}$)(?!\S)"
+)
 
 
 def _error(found: Found, drafts: Drafts) -> None:
@@ -58,13 +60,26 @@ def _frame(found: Found, drafts: Drafts) -> None:
     number = int(found["number"])
     draft = drafts.current(SHAPE)
     if draft and ("causes" in draft.crash or "titled" in draft.marks):
-        if number <= draft.frame_number:
-            draft.read_into([])  # a stack of no use here, such as where the thread was created
         drafts.use(draft)
+    elif (dump := drafts.current(DEBUGGERD)) and _was_symbolized(dump):
+        draft = drafts.for_frame(number, SHAPE, DEBUGGERD)
+        dump.marks["symbolized"] = ""
     else:
         draft = drafts.for_frame(number, SHAPE)
     if draft:
-        draft.add(_parse_frame(found.groupdict().get("pc"), found["rest"] or ""), number)
+        _add_frame(found, draft)
+
+
+def _was_symbolized(dump: Draft) -> bool:
+    """Return whether a tool has rewritten this dump's frames in a sanitizer's style."""
+    return "symbolized" in dump.marks or ("backtrace" in dump.marks and not dump.stack)
+
+
+def _add_frame(found: Found, draft: Draft) -> None:
+    number = int(found["number"])
+    if number <= draft.frame_number:
+        draft.read_into([])  # a stack of no use here, such as where the thread was created
+    draft.add(_parse_frame(found.groupdict().get("pc"), found["rest"] or ""), number)
 
 
 def _parse_frame(pc: str | None, text: str) -> Frame:
@@ -73,12 +88,11 @@ def _parse_frame(pc: str | None, text: str) -> Frame:
     if build_id:
         fields.set_build_id(frame, build_id[1])
     text = text[: min((part.start() for part in (build_id, module) if part), default=len(text))]
+    text = text.removeprefix("in ")
     if location := _LOCATION.search(text):
         fields.set_location(frame, location[1])
         text = text[: location.start()]
-    if not text.startswith("("):
-        fields.set_function(frame, text.removeprefix("in "))
-    elif text.startswith("(anonymous"):
+    if not text.startswith("(") or text.startswith("(anonymous"):  # else a clipped module
         fields.set_function(frame, text)
     return frame
 
@@ -104,6 +118,7 @@ BODY = Body(
         rf"{_NUMBER} (?P<rest>.+ (?:in \S+:\d+|\(\S+\+0x[0-9a-f]+\)).*)": _frame,
     },
     inner={
+        rf"{_NUMBER} (?P<pc>0x[0-9a-f]{{1,16}}) (?P<rest>.+)": _add_frame,
         r"(?P<cause>(?:READ|WRITE) of size \d.*)": _access,
         r"(?P<cause>0x[0-9a-f]+ is located .*)": _cause,
         r"(?:Cause: |==\d+==(?=The signal|Hint))(?P<cause>.+)": _cause,
