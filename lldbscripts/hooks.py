@@ -67,7 +67,7 @@ def _tick(session: Session) -> None:
         time.sleep(_TICK_SECONDS)
         session.engine.refill()
         if session.host:
-            session.host.checkpoint()
+            session.host.checkpoint(lazily=True)
 
 
 class Resolver:

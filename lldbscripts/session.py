@@ -28,6 +28,7 @@ class Stop(enum.Enum):
     CRASH = enum.auto()
     ROUTINE = enum.auto()  # a handled fault or a probe: the process should just go on
     EXEC = enum.auto()
+    BREAK = enum.auto()  # a probe that was told to stop
     OTHER = enum.auto()  # somebody wanted it: an interrupt, a step, a breakpoint
 
 
@@ -43,7 +44,10 @@ class Host(Protocol):
     def cover(self, addresses: list[int]) -> bool:
         """Return whether a new library was fetched for any of these addresses."""
 
-    def checkpoint(self) -> None:
+    def start_over(self) -> None:
+        """Follow an exec."""
+
+    def checkpoint(self, *, lazily: bool = False) -> None:
         """Put what has been captured so far in a safe place."""
 
 
@@ -136,8 +140,10 @@ class Session:
         ]
         if any(thread.GetStopReason() == lldb.eStopReasonExec for thread in stopped):
             return Stop.EXEC
+        if wanted:
+            return Stop.BREAK
         routine = stopped and all(self._is_routine(inferior, thread) for thread in stopped)
-        return Stop.ROUTINE if routine and not wanted else Stop.OTHER
+        return Stop.ROUTINE if routine else Stop.OTHER
 
     def _is_routine(self, inferior: Inferior, thread: lldb.SBThread) -> bool:
         if thread.GetStopReason() != lldb.eStopReasonBreakpoint:

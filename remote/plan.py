@@ -91,6 +91,7 @@ class Plan:
     probes: tuple[ProbeSpec, ...] = ()
     default_probes: bool = True
     interactive: bool = False  # a prompt: at once for a running process, otherwise at the crash
+    serve: bool = False  # no lldb: lend the connection to the user's own
     aslr: bool = True
     keep_going: bool = False
     shake: bool = False

@@ -43,7 +43,14 @@ class Prompt:
     """lldb is about to take the terminal: stop drawing on it."""
 
 
-Event = Status | Notice | Transfer | RunStarted | Prompt
+@dataclass(frozen=True)
+class Listening:
+    """A user's own lldb can connect now, with these commands."""
+
+    commands: list[str]
+
+
+Event = Status | Notice | Transfer | RunStarted | Prompt | Listening
 Progress = Callable[[Event], None]
 
 

@@ -22,8 +22,6 @@ from . import signals
 from .sigframe import Context, SignalFrame, innermost_signal_frame, rewound
 from .signals import CRASH_SIGNALS, Signal
 
-BY_DEBUGGERD = "debuggerd's handler"
-
 # ART calls these only for the faults that were not its own (art/runtime/fault_handler.cc).
 _ART_HOOKS = {"art_sigsegv_fault": signals.SIGSEGV, "art_sigbus_fault": signals.SIGBUS}
 # bionic's linker prefixes its symbols. The handler is in debuggerd/handler/debuggerd_handler.cpp.
@@ -121,7 +119,7 @@ class FaultWatch:
         return False
 
     def _at_debuggerd(self, frame: StackFrame) -> bool:
-        return self._stop_if_unfinished(frame, BY_DEBUGGERD, others=False)
+        return self._stop_if_unfinished(frame, signals.BY_DEBUGGERD, others=False)
 
     def _at_exit(self, frame: StackFrame) -> bool:
         status = self._argument(frame, 0)

@@ -26,11 +26,12 @@ class History:
     def __init__(self) -> None:
         self._first: dict[str, list[Record]] = {}
         self._last: dict[str, deque[Record]] = {}
-        self._counter = itertools.count(1)
+        self.count = 0
 
     def next_number(self) -> int:
         """Return a number above all that were given before."""
-        return next(self._counter)
+        self.count += 1
+        return self.count
 
     def keep(self, record: Record) -> None:
         """Add a hit, which may still gain values."""

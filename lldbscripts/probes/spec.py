@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from typing import Callable, Literal, NamedTuple, TypedDict
+from typing import Any, Callable, Literal, NamedTuple, TypedDict
 
 
 class ProbeSpec(TypedDict, total=False):
@@ -44,7 +44,7 @@ class Comparison(NamedTuple):
     """One clause of a condition."""
 
     left: Operand
-    test: Callable[[object, object], bool]
+    test: Callable[[Any, Any], bool]
     right: Operand | str
 
 

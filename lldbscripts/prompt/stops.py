@@ -16,7 +16,7 @@ def on_stop(session: Session, say: Callable[[str], None]) -> bool:
         session.capture(session.fault)
         say(f"\n{render_text(full_report(session))}\n")
     elif stop is Stop.EXEC and session.host:
-        session.host.refresh()
+        session.host.start_over()
     elif stop is Stop.OTHER:
         session.engine.catch_up()
     if session.host:

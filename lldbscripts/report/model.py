@@ -313,6 +313,7 @@ class Report(TypedDict, total=False):
     tools: dict[str, str]
     outcome: Outcome
     exit_code: int
+    killed_by: str  # the signal
     error: Problem
     runs: int
     crashes: list[Crash]

@@ -1,0 +1,1 @@
+"""Runs processes for the dbgctl command, from inside the lldb that it starts."""

@@ -1,0 +1,123 @@
+"""The session's libraries and files, supplied by the supervisor.
+
+lldb's own loader is told of no library. The modules come from the memory map, which also has
+those that run straight out of an APK, and only the files that matter are fetched.
+"""
+
+from __future__ import annotations
+
+import time
+
+import lldb
+
+from ..process.files import Files
+from ..process.frame import StackFrame
+from ..process.library import Library
+from ..session import Session
+from .channel import Channel
+from .messages import ModuleOrder
+
+# Each dynamic linker calls one function whenever its list of libraries changes.
+_RENDEZVOUS = {
+    "_dl_debug_state": "_r_debug",
+    "__dl_rtld_db_dlactivity": "__dl__r_debug",
+    "rtld_db_dlactivity": "_r_debug",
+}
+_CONSISTENT = 0
+_CHECKPOINT_SECONDS = 0.5
+
+
+class SupervisorFiles:
+    """The device's files, read by the supervisor."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def read(self, path: str) -> bytes | None:
+        """Return a file's contents, or None."""
+        text = self._channel.ask("read", path=path)
+        return None if text is None else str(text).encode("latin-1")
+
+    def size(self, path: str) -> int | None:
+        """Return a file's size, or None."""
+        size: int | None = self._channel.ask("size", path=path)
+        return size
+
+
+class SupervisorHost:
+    """Keeps lldb's modules equal to the process's, and the supervisor's report up to date."""
+
+    def __init__(self, session: Session, channel: Channel) -> None:
+        self.files: Files = SupervisorFiles(channel)
+        self.deferred: list[str] = []
+        self.modules: dict[tuple[str, int], lldb.SBModule] = {}
+        self._session = session
+        self._target = session.target
+        self._channel = channel
+        self._state_address: int | None = None
+        self._saved: tuple[float, object] = (0.0, None)
+
+    def preload(self, order: ModuleOrder) -> None:
+        """Have lldb read a library and find its probes, before it has an address."""
+        self._target.AddModule(order["file"], None, None, order["symbol_file"])
+
+    def refresh(self) -> None:
+        """Add the wanted libraries that have loaded, and drop those that are gone."""
+        answer = self._channel.ask("libraries", pid=self._target.GetProcess().GetProcessID())
+        self.deferred = answer["deferred"]
+        wanted = {(order["file"], order["start"]) for order in answer["modules"]}
+        for key in [key for key in self.modules if key not in wanted]:
+            self._target.RemoveModule(self.modules.pop(key))
+        self._add(answer["modules"])
+
+    def start_over(self) -> None:
+        """Follow an exec, after which lldb has dropped every module."""
+        self.modules.clear()
+        self.refresh()
+
+    def cover(self, addresses: list[int]) -> bool:
+        """Return whether a new library was fetched for any of these addresses."""
+        return self._add(self._channel.ask("covering", addresses=addresses))
+
+    def checkpoint(self, *, lazily: bool = False) -> None:
+        """Send the report so far. `lazily` skips it when it is the same, or was only just sent."""
+        progress = self._session.engine.run.history.count
+        when, saved = self._saved
+        if lazily and (progress == saved or time.monotonic() - when < _CHECKPOINT_SECONDS):
+            return
+        with self._session.lock:
+            self._saved = time.monotonic(), progress
+            report = self._session.report("detached")
+            self._channel.send("checkpoint", report=report, runtimes=self._session.engine.runtimes)
+
+    def _add(self, orders: list[ModuleOrder]) -> bool:
+        new = [order for order in orders if (order["file"], order["start"]) not in self.modules]
+        placed = {file for file, _ in self.modules}
+        added = False
+        for order in new:
+            if order["file"] in placed:  # lldb can have a file at one address only
+                continue
+            module = self._target.AddModule(order["file"], None, None, order["symbol_file"])
+            if module.IsValid():
+                placed.add(order["file"])
+                self.modules[order["file"], order["start"]] = module
+                self._target.SetModuleLoadAddress(module, order["slide"])
+                self._watch_linker(Library(self._target, module))
+                added = True
+        return added
+
+    def _watch_linker(self, library: Library) -> None:
+        for function, structure in _RENDEZVOUS.items():
+            address = library.symbol(function)
+            if address is not None:
+                self._session.engine.sites.tap(library.resolve(address), self._linker_changed)
+                state = library.symbol(structure)
+                self._state_address = None if state is None else library.loaded(state)
+
+    def _linker_changed(self, frame: StackFrame) -> bool:
+        inferior = self._session.engine.inferior()
+        address = self._state_address  # r_state is the fourth word of struct r_debug
+        state = inferior.uint(address + 3 * inferior.word, 4) if address else None
+        if state in (_CONSISTENT, None):
+            self.refresh()
+        return False

@@ -1,0 +1,121 @@
+"""One process, from its start to a crash, an exit, a timeout or a prompt."""
+
+from __future__ import annotations
+
+import time
+
+import lldb
+
+from .. import hooks
+from ..packs import PACKS
+from ..probes.user import add_probe
+from ..report.model import Outcome, Report
+from ..session import Stop
+from . import connect
+from .channel import Channel
+from .events import Events
+from .host import SupervisorHost
+from .messages import RunOrder
+
+_INTERRUPT_AGAIN_SECONDS = 0.3
+
+
+class Run:
+    """Drives one process. It leaves the process stopped: the supervisor detaches or kills."""
+
+    def __init__(
+        self, debugger: lldb.SBDebugger, events: Events, channel: Channel, order: RunOrder
+    ) -> None:
+        self._order = order
+        self._events = events
+        self._channel = channel
+        self.target = connect.create_target(debugger, order["program"])
+        packs = PACKS if order["default_probes"] else ()
+        self.session = hooks.open_session(hooks.add_breakpoint(self.target), packs)
+        self.host = SupervisorHost(self.session, channel)
+        self.session.serve(self.host)
+        self.process = lldb.SBProcess()
+        self.attached = "pid" in order
+        self.wants_prompt = False
+        self._deadline: float | None = None
+        self._interrupted_at = 0.0
+
+    def execute(self) -> Report:
+        """Return the run's report. Raises StartError."""
+        self._start()
+        prompt = self._order.get("prompt")
+        if prompt == "at-once":
+            self.wants_prompt = True
+            return self.session.report("detached")
+        outcome = self._due() or self._follow()
+        self.wants_prompt = prompt is not None and outcome in ("crashed", "detached")
+        report = self.session.report(outcome)
+        if outcome == "exited":
+            report["exit_code"] = self.process.GetExitStatus()
+        if outcome == "timeout" and self._order["timeout"]:
+            self.host.checkpoint()
+            self.host.refresh()
+            report["threads"] = self.session.all_stacks()
+        return report
+
+    def _start(self) -> None:
+        for spec in self._order["probes"]:
+            add_probe(self.session.engine, spec)
+        for order in self._channel.ask("expected"):  # read now, not while the process stands still
+            self.host.preload(order)
+        self.process = connect.start(self.target, self._events, self._order)
+        connect.pass_routine_signals(self.process)
+        self.host.refresh()
+        if self.attached:
+            self.session.engine.catch_up()
+        self.session.engine.run.started = time.monotonic()
+        if "timeout" in self._order:
+            self._deadline = time.monotonic() + self._order["timeout"]
+        self.host.checkpoint()
+        self._channel.send("armed", pid=self.process.GetProcessID())
+
+    def _follow(self) -> Outcome:
+        self.process.Continue()
+        while True:
+            state = self._events.next_state(self.process)
+            if state in (lldb.eStateExited, lldb.eStateDetached):
+                return "exited"
+            outcome = self._while_running() if state is None else self._at_stop()
+            if outcome:
+                return outcome
+
+    def _while_running(self) -> Outcome | None:
+        if self._channel.halt.is_set():
+            return "interrupted"
+        self.session.engine.refill()
+        self.host.checkpoint(lazily=True)
+        if self._due():
+            self._interrupt()
+        return None
+
+    def _at_stop(self) -> Outcome | None:
+        stop = self.session.judge()
+        if stop is Stop.CRASH and self.session.fault:
+            self.session.capture(self.session.fault)
+            self.process.SetSelectedThreadByID(self.session.fault.tid)
+            return "crashed"
+        if stop is Stop.BREAK and "prompt" in self._order:
+            return "detached"
+        if stop is Stop.EXEC:
+            self.host.start_over()
+        due = self._due()
+        if not due:
+            self.process.Continue()
+        return due
+
+    def _due(self) -> Outcome | None:
+        if self._channel.halt.is_set():
+            return "interrupted"
+        overran = self._deadline is not None and time.monotonic() >= self._deadline
+        return "timeout" if overran else None
+
+    def _interrupt(self) -> None:
+        """Ask for a stop, and again later: lldb drops a request that meets a probe's own stop."""
+        if time.monotonic() - self._interrupted_at > _INTERRUPT_AGAIN_SECONDS:
+            self._interrupted_at = time.monotonic()
+            self.process.SendAsyncInterrupt()

@@ -1,0 +1,1 @@
+"""The connections between dbgctl, lldb and lldb-server."""

@@ -1,0 +1,148 @@
+"""Carries the gdb-remote protocol between lldb and lldb-server, and can take lldb's place.
+
+lldb talks to a loopback port here, so no adb forward is ever made. Whatever becomes of lldb, the
+relay still has the server's connection and knows every breakpoint, so it can detach cleanly.
+"""
+
+from __future__ import annotations
+
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from remote.link.ledger import Ledger
+from remote.link.loopback import Doorway, hang_up
+from remote.link.packets import ACK, INTERRUPT, frame, payload_of, read_items
+
+_LIBRARY_LIST = b"qXfer:libraries-svr4:read:"
+_NO_LIBRARIES = b'l<library-list-svr4 version="1.0"></library-list-svr4>'
+_PATIENCE = 10.0
+
+
+class Relay:
+    """One connection to lldb-server, lent to one lldb.
+
+    With `hide_libraries` lldb is told that the process has none, and so asks about none.
+    With `never_kill`, lldb's request to kill the process detaches from it.
+    """
+
+    def __init__(
+        self, server: socket.socket, *, hide_libraries: bool = False, never_kill: bool = False
+    ) -> None:
+        self.ledger = Ledger()
+        self.lost = False  # the server's side has closed
+        self.last_heard = time.monotonic()
+        self.client_gone = threading.Event()
+        self._server = server
+        self._client: socket.socket | None = None
+        self._hide_libraries = hide_libraries
+        self._never_kill = never_kill
+        self._lent = False
+        self._reply = b""
+        self._changed = threading.Condition()
+        self._ending = threading.Lock()
+        threading.Thread(target=self._from_server, daemon=True).start()
+
+    def listen(self) -> int:
+        """Return the port for lldb, which is served from now on."""
+        doorway = Doorway(guarded=False)
+
+        def wait() -> None:
+            client = doorway.accept(self.client_gone.is_set)
+            if client:
+                self.lend(client)
+
+        threading.Thread(target=wait, daemon=True).start()
+        return doorway.port
+
+    def lend(self, client: socket.socket) -> None:
+        """Carry an lldb's requests until it leaves, or the connection is taken back."""
+        self._client, self._lent = client, not self.client_gone.is_set()
+        for item in read_items(client):
+            if not self._carry(item):
+                break
+        self.client_gone.set()
+
+    def request(self, payload: bytes, patience: float = _PATIENCE) -> bytes | None:
+        """Return the server's answer, or None. Only for when no lldb has the connection."""
+        with self._changed:
+            self.ledger.asked(payload)
+            self._send(self._server, frame(payload))
+            return self._reply if self._settle(patience) else None
+
+    def detach(self) -> bool:
+        """Return whether the process is free of breakpoints and of the server, or has ended."""
+        with self._ending:
+            if self._take_back():
+                for request in self.ledger.undoing() if self.ledger.holds_process else ():
+                    if self.request(request) is None:
+                        break
+            return not self.ledger.holds_process
+
+    def kill(self) -> None:
+        """End the process."""
+        with self._ending:
+            if self._take_back() and self.ledger.holds_process:
+                self.request(b"k")
+
+    def close(self) -> None:
+        """Hang up on both sides."""
+        self.client_gone.set()
+        hang_up(self._server)
+        hang_up(self._client)
+
+    def _carry(self, item: bytes) -> bool:
+        request = payload_of(item)
+        if request is not None and self._never_kill and self.ledger.lets_go(request):
+            self.detach()
+            self._send(self._client, frame(b"X09" if request == b"k" else b"OK"))
+            return False
+        with self._changed:
+            if not self._lent:
+                return False
+            if request and self._hide_libraries and request.startswith(_LIBRARY_LIST):
+                self._send(self._client, frame(_NO_LIBRARIES))
+                return True
+            if request is not None:
+                self.ledger.asked(request)
+            self._send(self._server, item)
+        return True
+
+    def _from_server(self) -> None:
+        for item in read_items(self._server):
+            reply = payload_of(item)
+            with self._changed:
+                self.last_heard = time.monotonic()
+                if reply is not None and self.ledger.acks and not self._lent:
+                    self._send(self._server, ACK)
+                if reply is not None:
+                    self._reply = reply
+                    self.ledger.answered(reply)
+                    self._changed.notify_all()
+                lent = self._lent
+            if lent:
+                self._send(self._client, item)
+        with self._changed:
+            self.lost = True
+            self._changed.notify_all()
+            if self._lent:
+                hang_up(self._client)
+
+    def _take_back(self) -> bool:
+        """Return whether the server is ready for a request of the relay's own."""
+        with self._changed:
+            self._lent = False
+            if self.ledger.running:
+                self._send(self._server, INTERRUPT)
+            return self._settle(_PATIENCE)
+
+    def _settle(self, patience: float) -> bool:
+        self._changed.wait_for(lambda: self.ledger.pending is None or self.lost, patience)
+        return self.ledger.pending is None
+
+    @staticmethod
+    def _send(connection: socket.socket | None, data: bytes) -> None:
+        with suppress(OSError):  # its reader notices the loss
+            if connection is not None:
+                connection.sendall(data)

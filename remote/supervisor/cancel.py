@@ -1,0 +1,48 @@
+"""The wish to stop, which breaks into waiting but never into cleaning up."""
+
+from __future__ import annotations
+
+import _thread
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Cancelled(BaseException):
+    """Raised in the main thread, and only where the work may be dropped."""
+
+
+class Cancel:
+    """Whether the job should end, from a signal or from the command line."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._breakable = False
+
+    def request(self) -> None:
+        """Ask the job to end. It may be called from any thread."""
+        self.requested = True
+        if sys.platform == "win32":
+            _thread.interrupt_main(signal.SIGTERM)
+        else:  # only a real signal breaks into a blocking read
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    def on_signal(self, number: int, frame: object) -> None:
+        """Handle a signal that asks the process to end."""
+        self.requested = True
+        if self._breakable:
+            self._breakable = False
+            raise Cancelled
+
+    @contextmanager
+    def breakable(self) -> Iterator[None]:
+        """Let a request raise Cancelled inside the block, as one that came before does."""
+        self._breakable = True
+        try:
+            if self.requested:
+                raise Cancelled
+            yield
+        finally:
+            self._breakable = False

@@ -1,0 +1,116 @@
+"""The host's lldb as a child process, with the driver loaded into it."""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import lldbscripts
+from lldbscripts.driver.messages import Message, encode
+from remote.hosts import HostLldb
+from remote.link.loopback import Doorway, hang_up
+
+LOADER = Path(lldbscripts.__file__).resolve().parent / "loader" / "dbgctl.py"
+
+_LONGEST_LOG = 1 << 20
+
+
+def lldb_quote(word: object) -> str:
+    """Return a path or a name as one word of an lldb command."""
+    escaped = "".join(f"\\{letter}" if letter in '"\\`$' else letter for letter in str(word))
+    return f'"{escaped}"'
+
+
+class Debugger:
+    """One lldb. It starts at once, and messages to it wait until it is up.
+
+    An `interactive` one shares this process's terminal, in the process group that has it.
+    """
+
+    def __init__(self, lldb: HostLldb, *, interactive: bool, terminal_group: int | None) -> None:
+        self.version = lldb.version
+        self.messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self.last_heard = time.monotonic()
+        self._started = time.monotonic()
+        self._diary = [f"{' '.join(lldb.argv)} ({lldb.version})"]
+        self._connection: socket.socket | None = None
+        self._up = threading.Event()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
+        doorway = Doorway(guarded=True)
+        load = f"command script import {lldb_quote(LOADER.as_posix())}"
+        self._process = subprocess.Popen(
+            [*lldb.argv, "--no-lldbinit", "--source-quietly", "--one-line", load]
+            + ([] if interactive else ["--batch"]),
+            env={**lldb.env, "DBGCTL_SUPERVISOR": doorway.address},
+            stdin=None if interactive else subprocess.DEVNULL,
+            stdout=None if interactive else self._output,
+            stderr=None if interactive else self._output,
+            **_joining(terminal_group if interactive else None),
+        )
+        threading.Thread(target=self._listen, args=(doorway,), daemon=True).start()
+
+    def send(self, kind: str, **fields: Any) -> None:
+        """Tell the driver something. If lldb is gone, a "gone" message says so."""
+        self._up.wait(60)
+        with suppress(OSError):
+            if self._connection:
+                self._connection.sendall(encode(kind, **fields))
+
+    def note(self, text: str) -> None:
+        """Add a timed line to the log."""
+        self._diary.append(f"[{time.monotonic() - self._started:8.3f}] {text}")
+        del self._diary[1:-2000]
+
+    def log(self) -> str:
+        """Return the steps of the job, and then whatever lldb printed."""
+        return "\n".join([*self._diary, self.output()])
+
+    def output(self) -> str:
+        """Return the end of what lldb printed."""
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _LONGEST_LOG))
+        return self._output.read().decode(errors="replace")
+
+    def exit_status(self) -> int | None:
+        """Return how lldb ended, or None if it is still there after a moment."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(1)
+        return None
+
+    def stop(self) -> None:
+        """End lldb, whatever state it is in."""
+        hang_up(self._connection)  # the driver leaves at this, also from under a wrapper script
+        self._process.kill()
+        self._process.wait()
+
+    def close(self) -> None:
+        """End lldb and drop its log."""
+        self.stop()
+        self._output.close()
+
+    def _listen(self, doorway: Doorway) -> None:
+        self._connection = doorway.accept(lambda: self._process.poll() is not None)
+        self._up.set()
+        with suppress(OSError, ValueError):
+            if self._connection:
+                with self._connection.makefile("rb") as lines:
+                    for message in map(json.loads, lines):
+                        self.last_heard = time.monotonic()
+                        if message["kind"] != "alive":
+                            self.messages.put(message)
+        self.messages.put({"kind": "gone"})
+
+
+def _joining(group: int | None) -> dict[str, Any]:
+    if sys.platform == "win32" or group is None:
+        return {}
+    return {"preexec_fn": lambda: os.setpgid(0, group)}

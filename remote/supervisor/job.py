@@ -1,0 +1,152 @@
+"""One plan, from finding the tools to the last run, with everything undone at the end."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from lldbscripts.driver.messages import RunOrder
+from lldbscripts.report.model import Report
+from remote.deaths.witness import Witness
+from remote.devices.base import Device
+from remote.devices.select import open_device
+from remote.errors import DbgctlError
+from remote.hosts import HostLldb, find_lldb, find_lldb_server
+from remote.libraries.supplier import Supplier
+from remote.plan import App, Plan, Program
+from remote.progress import Progress, RunStarted, Status
+from remote.supervisor.cancel import Cancel, Cancelled
+from remote.supervisor.debugger import Debugger
+from remote.supervisor.records import Records
+from remote.supervisor.run import Run, Tools
+from remote.supervisor.servers import Servers
+from remote.supervisor.subjects.base import Start, Subject
+from remote.supervisor.supplies import Supplies, library_hints
+from remote.symbols.index import SymbolIndex
+
+
+class Job:
+    """Carries out a plan on its device."""
+
+    def __init__(
+        self, plan: Plan, progress: Progress, cancel: Cancel, terminal_group: int | None
+    ) -> None:
+        self._plan = plan
+        self._progress = progress
+        self._cancel = cancel
+        self._terminal_group = terminal_group
+        self._records = Records(plan, progress)
+        self._cleanup = ExitStack()
+
+    def execute(self) -> Report:
+        """Return the report, which is also in the bundle. Raises DbgctlError if nothing ran."""
+        with self._cleanup:
+            try:
+                self._run_all()
+            except Cancelled:
+                self._records.cut_short(None)
+            except DbgctlError as error:
+                if not self._records.runs:
+                    self._records.abandon()
+                    raise
+                self._records.cut_short(error)
+            return self._records.close()
+
+    def _run_all(self) -> None:
+        plan = self._plan
+        with self._cancel.breakable():
+            index = SymbolIndex(plan.symbols)
+            device = open_device(plan.connection)
+            lldb = find_lldb(plan.connection.lldb)
+            debugger = Debugger(
+                lldb, interactive=plan.interactive, terminal_group=self._terminal_group
+            )
+            self._cleanup.callback(debugger.close)
+            subject = self._open_subject(device)
+            self._cleanup.callback(subject.close)
+            start = subject.begin()
+            servers = self._open_servers(device, lldb, start)
+            supplier = Supplier(
+                start.shell,
+                index,
+                local=device.is_local,
+                host_files=subject.host_files,
+                progress=self._progress,
+            )
+            supplies = Supplies(start.shell, supplier, library_hints(plan))
+            tools = Tools(device, debugger, supplies, self._progress, self._cancel)
+            self._records.open(tools, subject, servers, index)
+        for number in range(1, plan.runs + 1):
+            if number > 1:
+                with self._cancel.breakable():
+                    start = subject.begin()
+            if not self._run_once(number, tools, subject, servers, start):
+                return
+
+    def _run_once(
+        self, number: int, tools: Tools, subject: Subject, servers: Servers, start: Start
+    ) -> bool:
+        """Return whether to go on to another run."""
+        plan, witnesses = self._plan, []
+
+        def armed(run: Run) -> None:
+            package = start.description.get("package")
+            witnesses.append(Witness(tools.device, start.shell, run.pid or 0, package))
+            if plan.timeout != 0:
+                witnesses[0].start()
+            subject.armed(run.finish)
+            if start.pid:
+                self._progress(Status(f"Attached to process {start.pid}; the probes are armed"))
+            if number < plan.runs:
+                servers.warm_up()
+
+        if isinstance(plan.subject, (Program, App)):
+            self._progress(RunStarted(number, plan.runs))
+        tools.debugger.note(f"run {number}")
+        run = Run(tools, start, armed)
+        try:
+            report = run.execute(servers.take(), self._order(start))
+        finally:
+            subject.end()
+            for witness in witnesses:
+                witness.stop()
+        if not run.armed and run.error and not report["crashes"]:
+            raise run.error
+        self._records.add(run, witnesses[0] if witnesses else None)
+        died = report["outcome"] in ("crashed", "killed")
+        failed = "error" in report or report["outcome"] == "interrupted"
+        return not (failed or run.prompted or (died and not plan.keep_going))
+
+    def _order(self, start: Start) -> RunOrder:
+        plan = self._plan
+        order: RunOrder = {"probes": list(plan.probes), "default_probes": plan.default_probes}
+        if start.launch:
+            order["launch"] = start.launch
+        if start.pid:
+            order["pid"] = start.pid
+        if plan.timeout is not None:
+            order["timeout"] = plan.timeout
+        if plan.interactive:
+            order["prompt"] = "at-a-stop" if isinstance(plan.subject, (Program, App)) else "at-once"
+        return order
+
+    def _open_subject(self, device: Device) -> Subject:
+        # Imported here, so that each command pays only for its own kind.
+        wanted = self._plan.subject
+        if isinstance(wanted, Program):
+            from remote.supervisor.subjects.program import ProgramSubject
+
+            return ProgramSubject(device, wanted, self._plan, self._progress)
+        if isinstance(wanted, App):
+            from remote.supervisor.subjects.app import AppSubject
+
+            return AppSubject(device, wanted, self._progress)
+        from remote.supervisor.subjects.running import RunningSubject
+
+        return RunningSubject(device, wanted)
+
+    def _open_servers(self, device: Device, lldb: HostLldb, start: Start) -> Servers:
+        override = self._plan.connection.lldb_server
+        binary = find_lldb_server(start.arch, override, local=device.is_local, lldb=lldb)
+        servers = Servers(device, start.shell, binary, self._progress)
+        self._cleanup.callback(servers.close)
+        return servers

@@ -1,0 +1,184 @@
+"""One run as the supervisor sees it: answer the driver, watch for failures, let the process go."""
+
+from __future__ import annotations
+
+import queue
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lldbscripts.driver.messages import Message, ModuleOrder, RunOrder
+from lldbscripts.faults.signals import signal_name
+from lldbscripts.report.model import Report, new_report
+from remote.deploy.server import RunningServer
+from remote.devices.base import Device
+from remote.errors import DbgctlError
+from remote.link.relay import Relay
+from remote.progress import Progress, Prompt
+from remote.supervisor import failures
+from remote.supervisor.cancel import Cancel, Cancelled
+from remote.supervisor.debugger import Debugger
+from remote.supervisor.release import release
+from remote.supervisor.subjects.base import Start
+from remote.supervisor.supplies import Supplies
+from remote.supervisor.watchdog import Watchdog
+
+_POLL_SECONDS = 0.1
+_HALT_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What the runs of one job share."""
+
+    device: Device
+    debugger: Debugger
+    supplies: Supplies
+    progress: Progress
+    cancel: Cancel
+
+
+class Run:
+    """Whatever happens, `execute` lets the process go and returns what was captured."""
+
+    def __init__(self, tools: Tools, start: Start, on_armed: Callable[[Run], None]) -> None:
+        self.start = start
+        self.pid = start.pid
+        self.armed = False
+        self.error: DbgctlError | None = None
+        self.report = new_report("live", "error")
+        self.runtimes: dict[str, list[str]] = {}
+        self._tools = tools
+        self._on_armed = on_armed
+        self._expected: list[ModuleOrder] = []
+        self.prompted = False
+        self._halted_at: float | None = None
+
+    def execute(self, server: RunningServer, order: RunOrder) -> Report:
+        """Return the run's report. `error` then says if something went wrong with it."""
+        tools = self._tools
+        with tools.cancel.breakable():
+            order["program"] = str(tools.supplies.supplier.executable(self.start.executable))
+            self._expected = tools.supplies.begin(self.start.executable, self.start.pid)
+            relay = Relay(server.connect(), hide_libraries=True)
+        try:
+            order["port"] = relay.listen()
+            tools.debugger.send("run", order=order)
+            self._follow(relay)
+        except Cancelled:
+            self._cut_short(None)
+        except DbgctlError as error:
+            self._cut_short(error)
+        finally:
+            self._read_ending(relay)
+            harm = release(relay, self.start, self.report)
+            tools.debugger.note(f"let the process go, after {relay.ledger.requests} requests")
+            relay.close()
+            server.stop()
+        if harm:
+            self.error = failures.with_harm(self.error, harm)
+        return self.report
+
+    def finish(self, error: DbgctlError | None) -> None:
+        """End the run, as a healthy one or with an error. It may be called from any thread."""
+        self._tools.debugger.messages.put({"kind": "finish", "run": self, "error": error})
+
+    def _follow(self, relay: Relay) -> None:
+        debugger = self._tools.debugger
+        watchdog = Watchdog(self._tools.device, debugger, relay)
+        while True:
+            if self._tools.cancel.requested and self._halt() > _HALT_SECONDS:
+                raise Cancelled
+            try:
+                message = debugger.messages.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                watchdog.check(at_prompt=self.prompted)
+                continue
+            if message["kind"] != "checkpoint":
+                debugger.note(message["kind"])
+            if self._handle(message, relay):
+                return
+            watchdog.heard()
+
+    def _halt(self) -> float:
+        """Return how long ago the driver was asked to end the run, asking it the first time."""
+        if self.prompted:
+            raise Cancelled
+        if self._halted_at is None:
+            self._halted_at = time.monotonic()
+            self._tools.debugger.send("halt")
+        return time.monotonic() - self._halted_at
+
+    def _handle(self, message: Message, relay: Relay) -> bool:
+        """Return whether the run is over."""
+        kind, tools = message["kind"], self._tools
+        if kind in ("checkpoint", "done"):
+            self.report, self.runtimes = message["report"], message["runtimes"]
+        elif kind == "armed":
+            self.armed, self.pid = True, message["pid"]
+            self._on_armed(self)
+        elif kind == "finish":
+            if message["run"] is self:
+                self.error = message["error"]
+                self._halt()
+        elif kind == "gone" and self.prompted and tools.debugger.exit_status() == 0:
+            return True
+        elif kind in ("gone", "refused", "failed"):
+            raise failures.of_driver(message, tools.device, tools.debugger, relay, self.start)
+        else:
+            tools.debugger.send("answer", value=self._answer(message))
+        if kind == "done":
+            self._conclude(relay)
+        return bool(kind == "done")
+
+    def _answer(self, question: Message) -> object:
+        kind, supplies = question["kind"], self._tools.supplies
+        if kind == "prompt":
+            self.prompted = True
+            self._tools.progress(Prompt())
+            return None
+        if kind == "expected":
+            return self._expected
+        with self._tools.cancel.breakable():
+            if kind == "libraries":
+                return supplies.libraries(question["pid"])
+            if kind == "covering":
+                return supplies.covering(question["addresses"])
+            if kind == "size":
+                return supplies.size(question["path"])
+            data = supplies.read(question["path"])
+            return None if data is None else data.decode("latin-1")
+
+    def _conclude(self, relay: Relay) -> None:
+        outcome = self.report["outcome"]
+        if relay.ledger.ending is None and (outcome == "exited" or relay.lost):
+            raise failures.lost_server(self._tools.device)
+        if outcome == "interrupted" and not self._tools.cancel.requested:
+            self.report["outcome"] = "error" if self.error else "detached"
+        elif outcome == "crashed":
+            self.error = None
+
+    def _cut_short(self, error: DbgctlError | None) -> None:
+        self.error = error
+        self._tools.debugger.stop()
+        with suppress(queue.Empty):
+            while message := self._tools.debugger.messages.get_nowait():
+                self.report = message.get("report", self.report)
+        self.report.pop("exit_code", None)
+        if not self.report["crashes"]:
+            self.report["outcome"] = "error" if error else "interrupted"
+
+    def _read_ending(self, relay: Relay) -> None:
+        """Take the process's end from the protocol, where a signal differs from a status."""
+        ending = relay.ledger.ending
+        if ending is None or self.report["crashes"] or not self.armed:
+            return
+        self.report.pop("exit_code", None)
+        if not ending.signalled:
+            self.report["outcome"], self.report["exit_code"] = "exited", ending.number
+        elif relay.ledger.killed_by_request:
+            self.report["outcome"] = "detached"
+        else:
+            self.report["outcome"] = "killed"
+            self.report["killed_by"] = signal_name(ending.number)

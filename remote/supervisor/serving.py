@@ -1,0 +1,96 @@
+"""The device's side alone, for a user's own lldb."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+from lldbscripts.driver.messages import ModuleOrder
+from lldbscripts.report.model import Report, new_report
+from remote.access.process import Process, find_process
+from remote.deploy.server import deploy_server
+from remote.devices.base import Device
+from remote.devices.select import open_device
+from remote.errors import DbgctlError
+from remote.hosts import find_lldb_server
+from remote.libraries.supplier import Supplier
+from remote.link.loopback import Doorway
+from remote.link.relay import Relay
+from remote.plan import Plan, Running
+from remote.progress import Listening, Progress
+from remote.supervisor import failures
+from remote.supervisor.cancel import Cancel, Cancelled
+from remote.supervisor.debugger import LOADER, lldb_quote
+from remote.supervisor.release import detach
+from remote.supervisor.supplies import Supplies, library_hints
+from remote.symbols.index import SymbolIndex
+
+_ATTACH_PATIENCE = 60
+
+
+def serve(plan: Plan, progress: Progress, cancel: Cancel) -> Report:
+    """Return, with an empty report, once the user's lldb has left and the process runs on."""
+    assert isinstance(plan.subject, Running)
+    with ExitStack() as cleanup:
+        try:
+            with cancel.breakable():
+                index = SymbolIndex(plan.symbols)
+                device = open_device(plan.connection)
+                process = find_process(device, plan.subject)
+                override = plan.connection.lldb_server
+                binary = find_lldb_server(process.arch, override, local=device.is_local, lldb=None)
+                server = deploy_server(device, process.shell, binary, progress).start()
+                cleanup.callback(server.stop)
+                supplier = Supplier(process.shell, index, local=device.is_local, progress=progress)
+                program = supplier.executable(process.executable)
+                supplies = Supplies(process.shell, supplier, library_hints(plan))
+                modules = supplies.begin(process.executable, process.pid)
+                relay = Relay(server.connect(), never_kill=True)
+                cleanup.callback(relay.close)
+            doorway = Doorway(guarded=False)
+            progress(Listening(_commands(device, program, modules, doorway.port)))
+            _lend(device, process, relay, doorway, cancel)
+        except Cancelled:
+            pass
+    return new_report("live", "interrupted" if cancel.requested else "detached")
+
+
+def _lend(device: Device, process: Process, relay: Relay, doorway: Doorway, cancel: Cancel) -> None:
+    """Attach when an lldb calls, and not before: until then the process runs undisturbed."""
+    client = doorway.accept(lambda: cancel.requested or relay.lost)
+    try:
+        if client is not None:
+            reply = relay.request(b"vAttach;%x" % process.pid, _ATTACH_PATIENCE)
+            if not relay.ledger.holds_process and not relay.lost:
+                client.close()
+                said = reply.decode(errors="replace") if reply else "nothing"
+                raise failures.not_attached(process.pid, f"lldb-server answered {said}")
+            threading.Thread(target=relay.lend, args=(client,), daemon=True).start()
+            while not cancel.requested and not relay.client_gone.wait(0.1):
+                pass
+        if relay.lost and (client is None or relay.ledger.holds_process):
+            raise failures.lost_server(device)
+    finally:
+        harm = detach(relay, process.shell, process.pid)
+    if harm:
+        raise DbgctlError(harm)
+
+
+def _commands(device: Device, program: Path, modules: list[ModuleOrder], port: int) -> list[str]:
+    commands = ["settings set plugin.jit-loader.gdb.enable off"]
+    if not device.is_local:
+        folders = dict.fromkeys(Path(module["file"]).parent.as_posix() for module in modules)
+        commands.append("platform select remote-linux")
+        commands += [f"settings append target.exec-search-paths {lldb_quote(f)}" for f in folders]
+    commands += [
+        f"target create --no-dependents {lldb_quote(program.as_posix())}",
+        f"gdb-remote 127.0.0.1:{port}",
+    ]
+    commands += [
+        f"target symbols add --shlib {lldb_quote(Path(module['file']).name)} "
+        + lldb_quote(Path(module["symbol_file"]).as_posix())
+        for module in modules
+        if module["symbol_file"]
+    ]
+    return [*commands, f"command script import {lldb_quote(LOADER.as_posix())}"]
