@@ -1,7 +1,8 @@
-"""One pack for each runtime."""
+"""One pack for each runtime. Between findings of equal confidence, this order decides."""
 
 from __future__ import annotations
 
+from . import executorch, ggml, onnxruntime, qnn, xnnpack
 from .api import Pack
 
-PACKS: tuple[Pack, ...] = ()
+PACKS: tuple[Pack, ...] = (xnnpack.PACK, executorch.PACK, qnn.PACK, onnxruntime.PACK, ggml.PACK)

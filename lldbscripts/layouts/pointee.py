@@ -1,0 +1,67 @@
+"""What a pointer that a runtime keeps leads to, and whether that object is still alive."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict
+
+from ..explain.address import explain_address
+from ..explain.memory import Memory
+from ..explain.objects import Dynamic, dynamic_type
+
+if TYPE_CHECKING:
+    from ..process.inferior import Inferior
+    from ..report.model import Crash
+
+_NEAR = 256  # how far into an object, or into its vtable, a faulting access is looked for
+
+
+class Pointee(TypedDict, total=False):
+    """A kept pointer's target, as plain data for the rules."""
+
+    pointer: str
+    description: str
+    first_word: str  # left out when the memory cannot be read
+    vtable: bool
+    type: str
+    freed: bool
+    touched: bool  # the crashing thread's registers or fault lead to it
+    followed: bool  # the faulting access went through its first word
+
+
+def object_at(inferior: Inferior, pointer: int) -> Dynamic | None:
+    """Return the vtable and type of the object at a pointer, without walking the heap."""
+    return dynamic_type(Memory(inferior), pointer) if pointer else None
+
+
+def describe_pointee(inferior: Inferior, pointer: int, crash: Crash | None = None) -> Pointee:
+    """Return what a pointer leads to, and whether a crash has to do with it."""
+    address = explain_address(inferior, pointer)
+    found: Pointee = {
+        "pointer": hex(pointer),
+        "description": address["description"][0].lower() + address["description"][1:-1],
+        "vtable": "vtable" in address,
+        "freed": address.get("block", {}).get("state") == "freed",
+    }
+    first = inferior.pointer(pointer)
+    if first is not None:
+        found["first_word"] = hex(first)
+    if "dynamic_type" in address:
+        found["type"] = address["dynamic_type"]
+    if crash is not None:
+        found["followed"] = not found["vtable"] and _faults_near(inferior, crash, first or 0)
+        found["touched"] = found["followed"] or touches(inferior, crash, pointer)
+    return found
+
+
+def touches(inferior: Inferior, crash: Crash, pointer: int) -> bool:
+    """Return whether a crash's registers hold a pointer, or its fault lies just after it."""
+    held = {inferior.untag(int(value, 16)) for value in crash.get("registers", {}).values()}
+    return inferior.untag(pointer) in held or _faults_near(inferior, crash, pointer)
+
+
+def _faults_near(inferior: Inferior, crash: Crash, pointer: int) -> bool:
+    # x86_64 gives no fault address for a non-canonical pointer, but the instruction does.
+    address = crash.get("instruction", {}).get("effective_address") or crash.get("fault_address")
+    if not address or not pointer:
+        return False
+    return 0 <= inferior.untag(int(address, 16)) - inferior.untag(pointer) < _NEAR

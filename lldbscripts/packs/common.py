@@ -1,0 +1,22 @@
+"""What several packs declare in the same way."""
+
+from __future__ import annotations
+
+from ..layouts.references import functions_with_text
+from .api import Finder
+
+SUPPLY_SYMBOLS = "give an unstripped copy of the library with --symbols"
+
+
+def by_log_text(text: str) -> Finder:
+    """Return a finder for the function that logs a message which starts with `text`.
+
+    The compiler may have moved the message into a cold part of the function, or inlined the whole.
+    So a handler must check its arguments before it believes them or watches for a return.
+    """
+    return Finder(f'its log text "{text}"', lambda library: functions_with_text(library, text))
+
+
+def absent(runtime: str) -> str:
+    """Return why a value is unavailable when no library has its runtime's symbols."""
+    return f"no loaded library has {runtime}'s symbols; if it is linked in, {SUPPLY_SYMBOLS}"

@@ -1,0 +1,82 @@
+"""ggml, under llama.cpp and whisper.cpp: the assertion that it aborts on."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..diagnosis.finding import addendum
+from ..diagnosis.messages import last_words
+from .api import Pack, ProbeDef
+
+if TYPE_CHECKING:
+    from ..capture.scene import Scene
+    from ..diagnosis.case import Case
+    from ..probes.call import Call
+    from ..report.model import Finding
+
+_CONVERSION = re.compile(r"%[-+ #0\d.]*(hh?|ll?|[zjt])?([a-zA-Z%])")
+_MEANINGS = {
+    r"n_tokens\w* <= \S*n_u?batch|n_ubatch >= n_tokens": (
+        "The batch has more tokens than the context was made for: decode the prompt in pieces, or "
+        "raise n_batch and n_ubatch."
+    ),
+    r"ggml_can_mul_mat|ggml_can_repeat|ggml_are_same_shape|ggml_nelements": (
+        "An operator was given tensors whose shapes do not fit."
+    ),
+    r"GGML_ASSERT\(obj_new\)|not enough space": "The ggml context's mem_size is too small.",
+}
+
+
+@dataclass
+class _Abort:
+    message: str = ""
+
+
+def _abort(call: Call) -> None:
+    """Keep ggml_abort(file, line, format, ...)'s text. In an app its stderr goes nowhere."""
+    inferior, numbers = call.inferior, itertools.count(4)
+
+    def convert(match: re.Match[str]) -> str:
+        wide = match[1] in ("l", "ll", "z", "j", "t")
+        if match[2] == "%":
+            return "%"
+        # Floats have registers of their own; on a 32-bit CPU only strings are sure to take one.
+        if match[2] in "feg" or (inferior.word == 4 and set(formats) != {"s"}):
+            return match[0]
+        value, bits = call.arg(next(numbers)) or 0, 64 if wide or match[2] == "p" else 32
+        if match[2] == "s":
+            return inferior.cstring(value) or match[0]
+        value %= 1 << bits
+        signed = value - (value >> bits - 1 << bits) if match[2] in "di" else value
+        return f"{value:x}" if match[2] in "xp" else str(signed)
+
+    file, text = (inferior.cstring(call.arg(number) or 0) for number in (1, 3))
+    if file and text:
+        formats = [conversion for _, conversion in _CONVERSION.findall(text)]
+        line = (call.arg(2) or 0) & 0xFFFF_FFFF
+        call.state(_Abort).message = f"{file}:{line}: {_CONVERSION.sub(convert, text)}"
+        call.note("message", call.state(_Abort).message)
+
+
+def _inspect(scene: Scene) -> None:
+    if scene.state(_Abort).message:
+        scene.crash.setdefault("abort_message", scene.state(_Abort).message)
+
+
+def _known_assertion(case: Case) -> Iterator[Finding]:
+    message = last_words(case)
+    yield addendum("abort", [text for sign, text in _MEANINGS.items() if re.search(sign, message)])
+
+
+PACK = Pack(
+    "ggml",
+    hints=("*ggml*", "*llama*", "*whisper*"),
+    marks=("ggml_abort", "ggml_init"),
+    probes=(ProbeDef("ggml_abort", _abort),),
+    inspect=_inspect,
+    rules=(_known_assertion,),
+)

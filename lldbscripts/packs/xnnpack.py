@@ -1,0 +1,178 @@
+"""XNNPACK: the allocator that it keeps, and what softmax's creation asks of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..diagnosis.runtimes import allocator as rules
+from ..diagnosis.runtimes.allocator import ALIGNMENT, CALLBACK, CONTEXT, INITIALIZE, SIZE, SOFTMAX
+from ..layouts import xnnpack as layout
+from ..layouts.pointee import describe_pointee, object_at
+from ..layouts.words import low32
+from .api import Pack, ProbeDef
+from .common import SUPPLY_SYMBOLS, absent
+
+if TYPE_CHECKING:
+    from ..capture.scene import Scene
+    from ..probes.call import Call
+    from ..probes.recorder import Recorder
+    from ..process.library import Library
+
+_STATUSES = (
+    "success", "uninitialized", "invalid_parameter", "invalid_state", "unsupported_parameter",
+    "unsupported_hardware", "out_of_memory",
+)  # fmt: skip
+
+
+@dataclass
+class _Seen:
+    """A process can hold several copies of XNNPACK, so allocators go by their library's name."""
+
+    kept: dict[str, layout.Allocator] = field(default_factory=dict)
+    vtables: dict[int, int] = field(default_factory=dict)  # of the contexts, while they lived
+    readable: set[int] = field(default_factory=set)
+    allocations: dict[int, Call] = field(default_factory=dict)  # each thread's last
+
+
+def _remember(recorder: Recorder, context: int) -> None:
+    seen = recorder.state(_Seen)
+    if context and context not in seen.readable and recorder.inferior.pointer(context) is not None:
+        seen.readable.add(context)
+        alive = object_at(recorder.inferior, context)
+        if alive:
+            seen.vtables[context] = alive.vtable
+
+
+def _learn(recorder: Recorder, library: Library, at: str | None = None) -> layout.Allocator | None:
+    """Return the allocator that a library kept. The first time, record it and probe its call."""
+    seen = recorder.state(_Seen)
+    kept = None if library.name in seen.kept else layout.kept_allocator(recorder.inferior, library)
+    if kept:
+        seen.kept[library.name] = kept
+        _remember(recorder, kept.context)
+        note = None if kept.context else "no context, as with the default allocator"
+        recorder.record(CONTEXT, kept.context, "layout", at=at, slot=hex(kept.address), note=note)
+        recorder.arm(CALLBACK, kept.aligned_allocate, "the allocator that XNNPACK kept")
+    return seen.kept.get(library.name)
+
+
+def _library(call: Call) -> Library:
+    location = call.inferior.module_at(call.frame.pc)
+    assert location is not None  # a probe is only ever placed in a module
+    return location.library
+
+
+def _note_status(call: Call) -> None:
+    status = low32(call.result)
+    if status:
+        name = f"xnn_status_{_STATUSES[status]}" if status < len(_STATUSES) else "status"
+        call.note("failed", f"{name} ({status})")
+
+
+def _initialize(call: Call) -> None:
+    table, library = call.arg(1), _library(call)
+    offered = layout.allocator_at(call.inferior, table)
+    if offered or table == 0:
+        call.note("offered", offered.context if offered else "default")
+    if offered:
+        _remember(call, offered.context)
+
+    def returned(call: Call) -> None:
+        _note_status(call)
+        if _learn(call, library) is None and offered:
+            # With no xnn_params to say which table was kept, the callback's own entry will.
+            call.arm(CALLBACK, offered.aligned_allocate, "the table given to xnn_initialize")
+
+    if library.name not in call.state(_Seen).kept:
+        call.on_return(returned)
+
+
+def _softmax(call: Call) -> None:
+    # Until January 2024 it took (channels, input_stride, output_stride, flags, op_out).
+    if call.inferior.pointer(call.arg(2) or 0) is None:
+        call.note("channels", call.arg(1))
+        call.note("flags", low32(call.arg(4)))
+    else:
+        call.note("flags", low32(call.arg(1)))
+    _learn(call, _library(call))
+    call.on_return(_note_status)
+
+
+def _allocate(call: Call) -> None:
+    seen, context = call.state(_Seen), call.arg(1)
+    seen.allocations[call.tid] = call
+    for number, name in enumerate((CONTEXT, ALIGNMENT, SIZE), 1):
+        call.record(name, call.arg(number))
+    if context in seen.vtables and call.inferior.pointer(context) != seen.vtables[context]:
+        call.note("dead", None if object_at(call.inferior, context) else context)
+
+
+def _catch_up(recorder: Recorder) -> None:
+    for library in recorder.inferior.libraries:
+        _learn(recorder, library, "xnn_params")
+
+
+def _inspect(scene: Scene) -> None:
+    seen = scene.state(_Seen)
+    if scene.present:
+        _catch_up(scene)
+    for name, kept in seen.kept.items():
+        if kept.context:
+            scene.facts.setdefault("allocators", []).append(_kept_at_crash(scene, name, kept))
+    if not seen.kept and not seen.allocations:
+        unknown = f"XNNPACK is not initialized, or xnn_params was not found: {SUPPLY_SYMBOLS}"
+        scene.record(CONTEXT, None, why=unknown if scene.present else absent("XNNPACK"))
+    _crashing_allocation(scene, seen)
+
+
+def _kept_at_crash(scene: Scene, library: str, kept: layout.Allocator) -> dict[str, object]:
+    seen, slot = scene.state(_Seen), hex(kept.address)
+    target = describe_pointee(scene.inferior, kept.context, scene.crash)
+    scene.record(
+        CONTEXT, kept.context, "layout", at="xnn_params", slot=slot, points=target["description"]
+    )
+    return {
+        **target,
+        "library": library,
+        "was_readable": kept.context in seen.readable,
+        "old_vtable": hex(seen.vtables.get(kept.context, 0)),
+        "in_callback": layout.callback_on_stack(scene, kept.callbacks) is not None,
+    }
+
+
+def _crashing_allocation(scene: Scene, seen: _Seen) -> None:
+    """Make the last alignment and size those of the crashing call, or say that they are not."""
+    last = seen.allocations.get(scene.crash["tid"])
+    if last and last.parent in scene.open_calls(SOFTMAX):
+        scene.facts["allocation"] = {
+            name: last.hit["values"].get(name) for name in (ALIGNMENT, SIZE)
+        }
+        return
+    index = layout.callback_on_stack(scene, [kept.aligned_allocate for kept in seen.kept.values()])
+    for number, name in ((2, ALIGNMENT), (3, SIZE)):
+        if index is not None:
+            value, source = layout.callback_argument(scene, index, number)
+            why = "the crashing call was not seen at its entry, and has overwritten its arguments"
+            found = scene.record(name, value, source, why=why, at="the crashing call")
+            scene.facts.setdefault("allocation", {})[name] = found.get("value")
+        elif not seen.allocations:
+            why = f"no allocation was seen under {SOFTMAX}, and the crash is not in one"
+            scene.record(name, None, why=why if scene.present else absent("XNNPACK"))
+
+
+PACK = Pack(
+    "xnnpack",
+    hints=("*xnnpack*", "*XNNPACK*", "*tensorflowlite*", "*LiteRt*", "*mediapipe*"),
+    marks=(INITIALIZE, SOFTMAX),
+    probes=(
+        ProbeDef(INITIALIZE, _initialize),
+        ProbeDef(
+            SOFTMAX, _softmax, listed=True, missing=f"it is hidden, or unused; {SUPPLY_SYMBOLS}"
+        ),
+        ProbeDef(CALLBACK, _allocate, names=(), under=SOFTMAX),
+    ),
+    on_attach=_catch_up,
+    inspect=_inspect,
+    rules=rules.RULES,
+)
