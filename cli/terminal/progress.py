@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cli.terminal.streams import is_fancy, say
-from remote.progress import Event, Notice, Progress, Prompt, RunStarted, Status, Transfer
+from remote.progress import Event, Listening, Notice, Progress, Prompt, RunStarted, Status, Transfer
 
 if TYPE_CHECKING:
     from cli.terminal.live import LiveLines
@@ -43,7 +43,7 @@ class _Display:
 
     def show(self, label: str, event: Event) -> None:
         with self._lock:
-            if isinstance(event, Prompt):
+            if isinstance(event, Prompt | Listening):
                 self.stop()
             elif self._live:
                 self._live.show(label, event)

@@ -33,24 +33,25 @@ def program(build, tmp_path):
 def test_json_is_alone_and_the_bundles_scenario_runs_again(dbgctl, program, tmp_path):
     options = ("--json", "--junit", "ci/results.xml")
     first = dbgctl("run-until-crash", *options, "--", program(), "crash", device="local")
-    assert first.status == 1, first
+    assert first.status == 1, str(first)
     assert json.loads(first.stdout) == first.report
     assert "run 1 of 10" in first.stderr
     assert ElementTree.parse(tmp_path / "ci/results.xml").getroot().get("failures") == "1"
     again = dbgctl("run-until-crash", first.bundle, device="local")
-    assert (again.status, "SIGSEGV" in again.stdout) == (1, True), again
+    assert (again.status, "SIGSEGV" in again.stdout) == (1, True), str(again)
 
 
 def test_no_verdict_is_also_said_on_standard_error(dbgctl, program):
     result = dbgctl("run-until-crash", "--json", "--", program(), "7", device="local")
-    assert result.status == 125, result
+    assert result.status == 125, str(result)
     assert f"error: {json.loads(result.stdout)['error']['message']}" in result.stderr
 
 
 def test_a_lost_device_does_not_end_the_others(dbgctl, program, phone, tmp_path):
     devices = ("-s", "local", "-s", "gone:5555", "--out", "out", "--json")
-    result = dbgctl("run-until-crash", *devices, "--", program(), "crash", device=phone)
-    assert result.status == 1, result
+    env = {"ANDROID_ADB_SERVER_PORT": phone.server.port}
+    result = dbgctl("run-until-crash", *devices, "--", program(), "crash", env=env)
+    assert result.status == 1, str(result)
     outcomes = [(each["device"]["serial"], each["outcome"]) for each in json.loads(result.stdout)]
     assert outcomes == [("local", "crashed"), ("gone:5555", "error")]
     assert (tmp_path / "out/local/report.json").is_file()
@@ -67,7 +68,7 @@ def test_a_shell_line_runs_in_place_on_the_phone(dbgctl, program, phone):
     )
     assert dbgctl("init", "--from-shell", line).status == 0
     result = dbgctl("run-until-crash", "scenario", "--all-devices", "--out", "o", device=phone)
-    assert result.status == 1, result
+    assert result.status == 1, str(result)
     assert (result.bundle / "pulled/outputs/result").read_text() == folder
     assert dbgctl("clean", device=phone).status == 0
     assert phone.shell(f"ls {folder}; rm -r {folder}").split() == ["outputs", "runner"]
