@@ -50,11 +50,12 @@ def check_cpu(device: Device, machine: str, name: object, arch: str) -> None:
 
 
 def find_on_device(
-    device: Device, path: PurePosixPath, cwd: PurePosixPath | None
+    device: Device, path: PurePosixPath, cwd: PurePosixPath | None, has_setup: bool = False
 ) -> tuple[PurePosixPath, PurePosixPath, str]:
     """Return the whole path of a program on the device, its working folder, and its CPU.
 
     A bare name is looked for in `cwd`, then on PATH. Links stay: toybox acts by its name.
+    With `has_setup` it need not be executable yet: ExecuTorch's own line begins with a chmod.
     """
     enter = f"cd {quote(cwd)} || exit 3" if cwd else ""
     search = "" if "/" in str(path) else 'for d in $PATH; do [ -f "$p" ] || p=$d/$name; done'
@@ -62,7 +63,7 @@ def find_on_device(
         f"""name={quote(path)}; p=$name; IFS=:; {enter}
 {search}
 [ -f "$p" ] || exit 4
-[ -x "$p" ] || exit 5
+[ {"-r" if has_setup else "-x"} "$p" ] || exit 5
 echo "$PWD//"; case $p in /*) echo "$p//";; *) echo "${{PWD%/}}/$p//";; esac
 dd if="$p" bs=64 count=1 2>/dev/null"""
     )

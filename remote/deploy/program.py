@@ -114,7 +114,9 @@ def _stage(device: Device, program: Program, space: JobSpace, progress: Progress
         executable, cwd = folder / program.path.name, _join(folder, program.cwd or "")
         files[executable] = program.path
     elif program.device_path is not None:
-        executable, cwd, arch = find_on_device(device, program.device_path, program.cwd)
+        executable, cwd, arch = find_on_device(
+            device, program.device_path, program.cwd, has_setup=bool(program.setup)
+        )
         folder = cwd
     else:
         raise UsageError("there is no program to run.", "Give `path` or `device_path`.")
