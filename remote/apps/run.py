@@ -17,10 +17,10 @@ from remote.plan import App
 from remote.progress import Notice, Progress, Status
 
 _HELD = "is waiting for the debugger"  # ActivityThread.handleBindApplication
-START_PATIENCE = 30.0
+_START_PATIENCE = 30.0
 _SERVICE_PATIENCE = 600.0  # a person may have to lead the app there
 _GRACE = 2.0
-_RELEASE_PATIENCE = 30.0
+RELEASE_PATIENCE = 30.0
 _TICK = 0.1
 
 
@@ -54,7 +54,7 @@ class AppRun:
         self._log.find(_HELD, timeout=_GRACE / 4)  # the line names the pid, with no device call
         self._poll(_GRACE, cancel)
         if self._name == self._app.package:
-            self._poll(START_PATIENCE, cancel, any_name=True)
+            self._poll(_START_PATIENCE, cancel, any_name=True)
         elif not pause(0):  # it may take a tap to start a service
             self._steps.perform(pause)
             self._progress(Status(f"waiting for the app to start {self._name}"))
@@ -109,7 +109,7 @@ class AppRun:
         return self._pid is not None
 
     def _release(self, cancel: threading.Event) -> bool:
-        deadline = time.monotonic() + (_RELEASE_PATIENCE if self._held else _GRACE)
+        deadline = time.monotonic() + (RELEASE_PATIENCE if self._held else _GRACE)
         offered = False
         while not cancel.is_set() and time.monotonic() < deadline:
             with suppress(RefusedError):

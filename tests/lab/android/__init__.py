@@ -1,0 +1,1 @@
+"""Doubles for the parts of Android that the virtual phone lacks. docs/support.md lists them."""
