@@ -1,4 +1,4 @@
-"""The one event loop of a run. Breakpoint callbacks run inside it, as lldb hands each event over."""
+"""The one event loop of a run. Breakpoint callbacks run inside it, as it takes each event."""
 
 from __future__ import annotations
 

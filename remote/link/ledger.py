@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
+_TRACED = 100
 _RESUMES = re.compile(rb"vCont;|[cs]$|[CS][0-9a-f]{2}")
 _THREAD = re.compile(rb"thread:(p[0-9a-f]+\.[0-9a-f]+);")
 _FORK = re.compile(rb"[;:]v?fork:(p([0-9a-f]+)\.[0-9a-f]+);")
@@ -20,9 +22,10 @@ class Ending(NamedTuple):
 
 
 class Ledger:
-    """Follows both directions of the conversation."""
+    """Follows both directions of the conversation. `trace` is told of every packet."""
 
-    def __init__(self) -> None:
+    def __init__(self, trace: Callable[[str], None] | None = None) -> None:
+        self._trace = trace
         self.acks = True
         self.pending: bytes | None = None  # the request that has no answer yet
         self.asked_at = 0.0
@@ -48,6 +51,8 @@ class Ledger:
 
     def asked(self, request: bytes) -> None:
         """Note a packet to the server."""
+        if self._trace:
+            self._trace(f"> {request[:_TRACED]!r}")
         self.pending, self.asked_at = request, time.monotonic()
         self.killed_by_request = self.killed_by_request or request.startswith((b"k", b"vKill"))
         self.requests += 1
@@ -59,6 +64,8 @@ class Ledger:
 
     def answered(self, reply: bytes) -> None:
         """Note a packet from the server."""
+        if self._trace:
+            self._trace(f"< {reply[:_TRACED]!r} ({len(reply)} bytes)")
         request = self.pending or b""
         if self.running and reply.startswith(b"O") and reply != b"OK":
             return  # the program's output

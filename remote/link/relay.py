@@ -9,14 +9,21 @@ from __future__ import annotations
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from remote.link.ledger import Ledger
 from remote.link.loopback import Doorway, hang_up
 from remote.link.packets import ACK, INTERRUPT, frame, payload_of, read_items
 
-_LIBRARY_LIST = b"qXfer:libraries-svr4:read:"
-_NO_LIBRARIES = b'l<library-list-svr4 version="1.0"></library-list-svr4>'
+# With these answers lldb's own loader finds no linker and no library, and so stays out of the way.
+_NO_LIBRARIES = {
+    b"qXfer:auxv:": b"l",
+    b"qXfer:libraries-svr4:": b'l<library-list-svr4 version="1.0"></library-list-svr4>',
+    b"qModuleInfo:": b"",
+    b"jModulesInfo:": b"",
+    b"qShlibInfoAddr": b"",
+}
 _PATIENCE = 10.0
 
 
@@ -28,15 +35,20 @@ class Relay:
     """
 
     def __init__(
-        self, server: socket.socket, *, hide_libraries: bool = False, never_kill: bool = False
+        self,
+        server: socket.socket,
+        *,
+        hide_libraries: bool = False,
+        never_kill: bool = False,
+        trace: Callable[[str], None] | None = None,
     ) -> None:
-        self.ledger = Ledger()
+        self.ledger = Ledger(trace)
         self.lost = False  # the server's side has closed
         self.last_heard = time.monotonic()
         self.client_gone = threading.Event()
         self._server = server
         self._client: socket.socket | None = None
-        self._hide_libraries = hide_libraries
+        self._own_answers = _NO_LIBRARIES if hide_libraries else {}
         self._never_kill = never_kill
         self._lent = False
         self._reply = b""
@@ -101,9 +113,10 @@ class Relay:
         with self._changed:
             if not self._lent:
                 return False
-            if request and self._hide_libraries and request.startswith(_LIBRARY_LIST):
-                self._send(self._client, frame(_NO_LIBRARIES))
-                return True
+            for start, reply in self._own_answers.items():
+                if request and request.startswith(start):
+                    self._send(self._client, frame(reply))
+                    return True
             if request is not None:
                 self.ledger.asked(request)
             self._send(self._server, item)

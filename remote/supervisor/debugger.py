@@ -22,6 +22,7 @@ from remote.link.loopback import Doorway, hang_up
 
 LOADER = Path(lldbscripts.__file__).resolve().parent / "loader" / "dbgctl.py"
 
+_MOST_NOTES = 10_000
 _LONGEST_LOG = 1 << 20
 
 
@@ -69,7 +70,7 @@ class Debugger:
     def note(self, text: str) -> None:
         """Add a timed line to the log."""
         self._diary.append(f"[{time.monotonic() - self._started:8.3f}] {text}")
-        del self._diary[1:-2000]
+        del self._diary[1:-_MOST_NOTES]
 
     def log(self) -> str:
         """Return the steps of the job, and then whatever lldb printed."""

@@ -29,7 +29,7 @@ def release(relay: Relay, start: Start, report: Report) -> str | None:
 
 
 def detach(relay: Relay, shell: Shell, pid: int, pending: str | None = None) -> str | None:
-    """Return a sentence if a process could not be detached from. `pending` is a signal it is owed."""
+    """Return a sentence if a process could not be detached from. It is sent `pending`, a signal."""
     if not relay.detach():
         if not relay.ledger.has_breakpoints:
             return None

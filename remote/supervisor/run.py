@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import queue
 import time
 from collections.abc import Callable
@@ -61,7 +62,8 @@ class Run:
         with tools.cancel.breakable():
             order["program"] = str(tools.supplies.supplier.executable(self.start.executable))
             self._expected = tools.supplies.begin(self.start.executable, self.start.pid)
-            relay = Relay(server.connect(), hide_libraries=True)
+            trace = tools.debugger.note if os.environ.get("DBGCTL_TRACE") else None
+            relay = Relay(server.connect(), hide_libraries=True, trace=trace)
         try:
             order["port"] = relay.listen()
             tools.debugger.send("run", order=order)

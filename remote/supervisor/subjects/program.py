@@ -82,7 +82,7 @@ class ProgramSubject(Subject):
             return None
         return DbgctlError(
             f"{name} exited with status {status}, without a crash.",
-            f"Its output is in the bundle. If that is a healthy end, add {status} to `expect_exit`.",
+            f"Its output is in the bundle. If that is healthy, add {status} to `expect_exit`.",
         )
 
     def add_output(self, report: model.Report) -> None:
