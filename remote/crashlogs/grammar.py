@@ -56,8 +56,8 @@ class Grammar:
         """Return the parts of a line, cut wherever a record of some format starts."""
         cuts = [found.start() for found in self._start.finditer(text)]
         lead = text[: cuts[0]] if cuts else text
-        if lead.strip():
-            yield Part(_tidy(lead), "other")
+        if tidy_lead := _tidy(lead):
+            yield Part(tidy_lead, "other")
         for start, end in zip(cuts, [*cuts[1:], len(text)], strict=False):
             if text.startswith(_ABORT_MESSAGE, start):  # its spaces are a part of it
                 indent = " " * (0 if lead.strip() else len(lead))
@@ -91,4 +91,6 @@ class Grammar:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text[:_LONGEST_RECORD].split())
+    """Return the text without extra spaces, a list's dash and a closing backtick."""
+    text = " ".join(text[:_LONGEST_RECORD].split()) + " "
+    return text.removeprefix("- ").replace("` ", " ").strip(" `")

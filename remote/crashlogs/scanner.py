@@ -9,6 +9,7 @@ from remote.crashlogs.drafts import Draft, Drafts
 from remote.crashlogs.grammar import Grammar
 from remote.crashlogs.own_log import LOOK_BACK, own_log
 from remote.crashlogs.text.damage import clean_characters, repair
+from remote.crashlogs.text.folding import continues, fold_width
 from remote.crashlogs.text.prefixes import Line, long_header, split_at_prefixes, strip_prefix
 from remote.crashlogs.text.wrapping import Wrapped
 
@@ -34,6 +35,7 @@ class _Scanner:
         self._number = 0  # of the last line that was read or skipped
         self._recent = ["", ""]  # the last two blocks, for a crash's own log
         self._logs_found = 0
+        self._fold_width: int | None = None
         self._wrapped: Wrapped | None = None
         self._loose = Line("")  # the last line, if it held no record
         self._long_header: Line | None = None
@@ -41,6 +43,7 @@ class _Scanner:
 
     def read_block(self, block: str) -> None:
         self._recent = [self._recent[1], block]
+        self._fold_width = fold_width(block)
         position = 0
         for cue in self._grammar.cues(block):
             position = self._follow(block, position, cue)
@@ -95,9 +98,17 @@ class _Scanner:
     def _read_line(self, block: str, start: int) -> int:
         end = block.index("\n", start)
         self._number += 1
-        for text in split_at_prefixes(repair(block[start:end])):
+        pieces = [block[start:end]]
+        while len(pieces[-1]) == self._fold_width and end + 1 < len(block):
+            following = block[end + 1 : block.index("\n", end + 1)]
+            if not continues(following):
+                break
+            pieces.append(following)
+            end += len(following) + 1
+        for text in split_at_prefixes(repair("".join(pieces))):
             for line in self._without_prefix(text):
                 self._read(line)
+        self._number += len(pieces) - 1
         return end + 1
 
     def _without_prefix(self, text: str) -> list[Line]:

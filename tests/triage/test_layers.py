@@ -96,3 +96,19 @@ def test_layers_combine(name, prefixes, inner, middle, outer, last):
     for damage in filter(None, (inner, middle, outer, last)):
         text = (LOSSLESS | LOSSY)[damage](text)
     check(name, text, exact_message=inner is None)
+
+
+@pytest.mark.parametrize(
+    "name", ["tombstone-full-threads", "studio-new-filtered", "lldb-bt-modules"]
+)
+def test_lines_that_a_terminal_cut_inside_words(name):
+    def cut(line):
+        return "\n".join(line[at : at + 80] for at in range(0, len(line), 80))
+
+    check(name, pasting.each_line(cut)(text_of(name)))
+
+
+def test_backticks_inside_an_abort_message_stay():
+    message = "panicked at src/lib.rs:9:\ncalled `unwrap()` on `None`\nnote: none"
+    (crash,) = read_text(f"Abort message: '{message}'\n")
+    assert crash["abort_message"] == message

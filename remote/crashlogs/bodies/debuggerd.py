@@ -106,7 +106,7 @@ BODY = Body(
         r"(?:Build fingerprint|Revision|ABI|Timestamp|Process uptime|Cmdline|Cause|uid): ",
         r"(?:tagged_addr_ctrl|pac_enabled_keys|Executable|NOTE): ",
         r"pid: [\d*x]+, (?:ppid|tid)\b",
-        rf"Abort message:.*?(?:'(?=\s{{1,200}}{AFTER})|(?=\s#00 0x)|$)",
+        rf"Abort message:.*?(?:'(?=\s{{0,200}}{AFTER})|(?=\s#00 0x)|$)",
         r"(?:x0|r0|rax|eax)\s+[0-9a-f]{8}",
         r"\d+ total frames",
         r"(?<!managed )backtrace:",

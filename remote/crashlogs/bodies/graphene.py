@@ -77,7 +77,7 @@ BODY = Body(
     SHAPE,
     cues={"osVersion: ": "", "cmdline: ": "", "abortMessage: ": "", ", pc ": r"[0-9a-f]+\)"},
     starts=[
-        r"(?:osVersion|cmdline|processUptime|abortMessage|threadName|MTE|cause): ",
+        r"(?:osVersion|cmdline|processUptime|abortMessage|threadName|MTE|cause):(?: |$)",
         r"signal: \d+ \(",
         r"/\S{1,500}\s\((?=(?:[^#]{0,1000}?, )?pc [0-9a-f]+\))",
     ],

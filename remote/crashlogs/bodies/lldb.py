@@ -38,7 +38,8 @@ def _thread(found: Found, drafts: Drafts) -> None:
     label, rest = found["number"], found["rest"] or ""
     reason, name, tid = _REASON.search(rest), _NAME.search(rest), _TID.search(rest)
     draft = drafts.current(SHAPE)
-    stop = f"{label} {rest[reason.start() :]}" if reason else ""
+    address = _ADDRESS.search(rest)
+    stop = f"{label} {reason[0]} {address and address[1]}" if reason else ""
     if draft is None or (stop and _is_another_crash(draft, stop, bool(found["star"]))):
         draft = drafts.begin(SHAPE)
         draft.ignored = True
@@ -53,7 +54,6 @@ def _thread(found: Found, drafts: Drafts) -> None:
     draft.marks["stop"] = stop
     if found["star"]:
         draft.marks["starred"] = ""
-    address = _ADDRESS.search(rest)
     fields.set_signal(draft.crash, reason[1], address=address and address[1])
     fields.set_ids(draft.crash, tid=tid and tid[1])
     if name and name[1]:

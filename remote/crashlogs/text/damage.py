@@ -20,6 +20,7 @@ _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,5}|#x[0-9a-fA-F]{2,4})
 
 _QUOTE = re.compile(r" {0,8}(?:- \[[ x]\] )?(?:>(?!>> \S(?:.{0,200}<<<|\S*[./]\S*$)) ?)+")
 _FENCE = re.compile(r"\s*(?:```|~~~)[`~]*[\w+-]{0,20}\s*")
+_CODE_SPAN = re.compile(r" `[^`']+`$")
 _TAG = re.compile(r"<summary>.{0,200}?</summary>|</?(?:details|summary|pre|code|p|b|br) ?/?>")
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\(https?://[^\s()]{1,500}\)")
 _MAILED_LINK = re.compile(r" ?<https?://[^\s<>]{1,500}>")
@@ -69,6 +70,8 @@ def _without_backticks(line: str) -> str:
     if _FENCE.fullmatch(line.strip()):
         return ""
     text = line.lstrip()
+    if _CODE_SPAN.search(text[-200:]) and not text.startswith("`"):
+        return line  # Rust's messages end in one
     return line[: len(line) - len(text)] + text.rstrip().strip("`")
 
 

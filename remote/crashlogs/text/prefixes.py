@@ -65,7 +65,10 @@ _LONG = re.compile(
     rf"{_LEVEL}/(?P<tag>.{{0,100}})\]"
 )
 _PROCESS_NAME = re.compile(_PROCESS)
-_INNER_PREFIX = re.compile(rf"(?<![\w:./-])(?:(?:\[ )?{_CLOCK}|[VDIWEFA]/\w|\[ +(?:\+\d+ ms)?\])")
+_INNER_PREFIX = re.compile(
+    rf"(?<![\w:./-])(?:(?:\[ )?{_CLOCK}|[VDIWEFA]/\w|\[ +(?:\+\d+ ms)?\])"
+    r"|(?:20\d\d-)?\d\d-\d\d \d\d:\d\d:|[IEFA]/(?:DEBUG|libc)\b"  # these even with no space before
+)
 _PREFIX_REACH = 500
 
 

@@ -12,11 +12,11 @@ _HEX = r"(?:0x)?[0-9a-f*]+"
 
 _OPEN_END = re.compile(
     r"(?:(?:^| )(?:#\d+:?|pc|in|at|from|on|addr|address|code|tid:?|pid:?|name:?|thread|stop|reason"
-    r"|signal|fault|Routine|fingerprint:|SIG[A-Z]+:|\S*ERROR:|\w+Sanitizer:|signal:|abortMessage:|\[inlined\]|[=+])|,)$"
+    r"|signal|fault|Routine|fingerprint:|SIG[A-Z]+:|\S*ERROR:|\w+Sanitizer:|signal:|abortMessage:|faultAddr|\[inlined\]|[=+])|,)$"
 )
 _TAIL = re.compile(
     r"\((?!anonymous namespace\)::|[A-Za-z ]+ [a-z]+[.!]?\)$)|\[(?:[\w-]+::|opt\]|inlined\])"
-    r"|at \S+:\d+(?: \[\w+\])*$|from \S*/|\+ \d|>>> |const\b|(?:fault )?addr |code -?\d|in tid\b"
+    r"|at \S+:[\d?]+(?: \[\w+\])*$|from \S*/|\+ \d|>>> |const\b|(?:fault )?addr |code -?\d|in tid\b"
     r"|pid \d+ \(|stop reason|Routine |on (?:unknown )?address|(?:in )?thread T\d|faultAddr "
     r"|[a-z ]{0,40}\(fault\b|0x[0-9a-f]{16}$|\[\S+ : \d|signal SIG|/?(?:SEGV|BUS|ILL)_"
 )
@@ -82,5 +82,5 @@ def _splits_path(last_word: str, first_word: str) -> bool:
     return (
         last_word.lstrip("(").startswith("/")
         and not _WHOLE_PATH.search(last_word)
-        and _REST_OF_PATH.match(first_word) is not None
+        and (last_word.endswith("-") or _REST_OF_PATH.match(first_word) is not None)
     )
