@@ -38,7 +38,7 @@ def execute(plan: Plan, as_json: bool, junit: Path | None) -> int:
     else:
         _print_report(report)
     _say_error(report)
-    return exit_status(plan, report)
+    return exit_status(report)
 
 
 def execute_on_each(plan: Plan, serials: list[str], as_json: bool, junit: Path | None) -> int:
@@ -54,13 +54,13 @@ def execute_on_each(plan: Plan, serials: list[str], as_json: bool, junit: Path |
         results = run_all(plans, lambda each: progress_for(each.connection.serial or ""))
     _write_junit(junit, dict(zip(serials, results, strict=True)))
     rows, reports, statuses = [], [], []
-    for each, serial, result in zip(plans, serials, results, strict=True):
+    for serial, result in zip(serials, results, strict=True):
         if isinstance(result, DbgctlError):
             rows.append(DeviceResult(serial, error=result))
             statuses.append(result.status)
         else:
             rows.append(DeviceResult(serial, result))
-            statuses.append(exit_status(each, result))
+            statuses.append(exit_status(result))
             if not as_json:
                 print(f"== {serial} ==")
                 _print_report(result)

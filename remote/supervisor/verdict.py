@@ -5,7 +5,7 @@ from __future__ import annotations
 from lldbscripts.report.model import Report
 
 
-def exit_status(plan: object, report: Report) -> int:
+def exit_status(report: Report) -> int:
     """Return 0 for no crash, 1 for a crash, 125 for no verdict and 130 for an interruption."""
     if report["outcome"] in ("crashed", "killed"):
         return 1
