@@ -101,12 +101,23 @@ def _place(site: Site, crash: Crash) -> str | None:
     frame = crash["frames"][site.index]
     if frame.get("module", "").endswith(".apk") and "." in frame.get("function", "."):
         return None  # a Java method, or an offset into a library that has no name here
-    place = site.name or _instruction(frame, crash, is_caller=site.index > 0)
+    place = _function(site.name, frame) if site.name else _instruction(frame, crash, site.index > 0)
     try:
         parse_place(place)
     except SpecError:
         return None
     return place
+
+
+def _function(name: str, frame: Frame) -> str:
+    """Return as much of the name as lldb will match.
+
+    `name` has lost its template arguments and anonymous namespaces, and lldb does not skip those.
+    """
+    printed = frame.get("demangled") or frame["function"]
+    parts = name.split("::")
+    endings = ("::".join(parts[start:]) for start in range(len(parts)))
+    return next((ending for ending in endings if "::" in printed and ending in printed), name)
 
 
 def _instruction(frame: Frame, crash: Crash, is_caller: bool) -> str:

@@ -95,6 +95,7 @@ def test_a_scenario_runs_the_program_with_its_arguments(tmp_path):
         ("studio-new-filtered", "com.example.pocketchat", "libexecutorch_jni.so+0x2b96a8"),
         ("asan-logcat-wrap-sh", "com.example.keyspot", "libkeyspot.so+0xc4b58"),
         ("logcat-brief-arm32", "com.example.leafscan", "ncnn::Net::clear"),
+        ("issue-softmax-allocator", "com.example.flashcards", "xnn_aligned_allocate"),
     ],
 )
 def test_a_scenario_probes_the_apps_own_frames(tmp_path, name, package, first_probe):

@@ -48,3 +48,12 @@ def test_a_real_sanitizers_report(dbgctl, build):
     assert (crash["signal"], crash["fault_address"]) == ("SIGSEGV", "0x10")
     assert names(crash["frames"][:5]) == ["model::load", *CALLERS]
     assert (Path(crash["frames"][0]["file"]).name, crash["frames"][0]["line"]) == ("layers.cc", 11)
+
+
+def test_the_scenario_of_a_pasted_crash_catches_it_live(dbgctl, build):
+    program = build([SOURCE], flags=FLAGS)
+    pasted = output_of(program, "tombstone").replace(">>> layers", f">>> {program}")
+    triaged(dbgctl, pasted, "--symbols", program, "--scenario", "aimed.toml")
+    live = dbgctl("run-until-crash", "aimed.toml", "--json", device="local")
+    assert live.status == 1, live
+    assert [live.probe(name)["hits"] for name in CALLERS[:3]] == [1, 1, 1]
