@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from cli.commands.attach import attach
 from cli.commands.clean import clean
 from cli.commands.devices import devices
+from cli.commands.doctor import doctor
 from cli.commands.init import init
 from cli.commands.run_until_crash import ProgramCommand, run_until_crash
 from cli.commands.script_path import script_path
@@ -63,7 +64,7 @@ def build_app() -> typer.Typer:
         "125 no verdict; 130 interrupted.",
     )
     app.command(cls=ProgramCommand)(run_until_crash)
-    for command in (attach, serve, triage, show, init, devices, clean, script_path):
+    for command in (attach, serve, triage, show, init, devices, doctor, clean, script_path):
         app.command()(command)
     return app
 

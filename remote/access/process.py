@@ -29,15 +29,16 @@ class Process:
     shell: Shell
 
 
-def find_process(device: Device, running: Running) -> Process:
-    """Return the process that `running` names, ready to be attached to."""
+def find_process(device: Device, running: Running, way_in: Shell | None = None) -> Process:
+    """Return the process that `running` names, ready to be attached to. `way_in` is tried first."""
     pid = _pid(device, running)
-    seen = _look(device, pid)
+    known = inspect(way_in, pid) if way_in else None
+    shell: Shell = way_in if way_in and known and known.executable else device
+    seen = known if known and known.executable else _look(device, pid)
     if seen.tracer and sweep(device):  # the tracer may be a server that a lost link left
-        seen = _look(device, pid)
+        seen = _look(shell, pid)
     _check_state(device, seen)
     package = _suggested_package(device, running, seen)
-    shell: Shell = device
     if seen.executable is None or (device.is_local and not seen.attachable):
         shell, seen = _way_in(device, seen, package)
     if seen.executable is None or seen.arch is None:

@@ -11,7 +11,7 @@ from remote.apps.install import install
 from remote.apps.intent import current_user, find_component
 from remote.apps.run import AppRun
 from remote.deploy.leftovers import sweep
-from remote.devices.base import Device
+from remote.devices.base import Device, Shell
 from remote.errors import DbgctlError, UsageError
 from remote.plan import App, Running
 from remote.progress import Progress, Status
@@ -24,6 +24,7 @@ class AppDriver:
         self._device = device
         self._app = app
         self._progress = progress
+        self._shell: Shell = device
         self._component = ""
         self._run: AppRun | None = None
 
@@ -39,9 +40,9 @@ class AppDriver:
         if app.apks:
             install(device, app.package, app.apks, self._progress)
         user = current_user(device)
-        shell = package_shell(device, app.package, user)
+        self._shell = package_shell(device, app.package, user)
         self._component = find_component(device, app, user)
-        DataFolder(device, shell, app.package, user).push(app.files, self._progress)
+        DataFolder(device, self._shell, app.package, user).push(app.files, self._progress)
 
     def launch(self, cancel: threading.Event | None = None) -> Process:
         """Return a new process of the app, held before any of the app's own code has run.
@@ -53,7 +54,7 @@ class AppDriver:
         self._run = AppRun(self._device, self._app, self._component, self._progress)
         pid = self._run.wait_for_process(cancel or threading.Event())
         try:
-            return find_process(self._device, Running(pid, self._app.package))
+            return find_process(self._device, Running(pid, self._app.package), self._shell)
         except UsageError as error:  # the scenario is right, and the process has gone
             raise DbgctlError(
                 f"{self._app.package} ended as it started: {error.message}",

@@ -29,7 +29,7 @@ _JAVA_ADVICE = {
 
 def out_of_memory(case: Case) -> Iterator[Finding]:
     """Find a kill by lmkd or by the kernel's OOM killer, with the memory use before it."""
-    if case.report.get("outcome") != "killed":
+    if not _got_sigkill(case):
         return
     lmkd, kernel, counted = (_system(case, each) for each in (_LMKD, _KERNEL, r"^vmstat: "))
     sizes = [sample["rss_bytes"] for sample in case.report.get("memory", [])]
@@ -78,7 +78,7 @@ def java_exception(case: Case) -> Iterator[Finding]:
 
 def not_responding(case: Case) -> Iterator[Finding]:
     """Find an app that Android killed because its main thread did not answer."""
-    if case.report.get("outcome") != "killed":
+    if not _got_sigkill(case):
         return
     kill, declared = _system(case, _ANR_KILL), _system(case, r"ANR in |: Reason: ")
     if kill or (declared and _system(case, r"Killing \d+:.*: user request after error")):
@@ -94,7 +94,7 @@ def not_responding(case: Case) -> Iterator[Finding]:
 
 def frozen(case: Case) -> Iterator[Finding]:
     """Find an app that Android froze in the background, and perhaps killed there."""
-    kill = _system(case, _FREEZER_KILL) if case.report.get("outcome") == "killed" else []
+    kill = _system(case, _FREEZER_KILL) if _got_sigkill(case) else []
     changes = _system(case, r"\b(un)?(freezing|froze) \d+")
     still = changes and not re.search(r"\bunfr", changes[-1])
     if kill or (still and case.report.get("outcome") in ("timeout", "detached", "interrupted")):
@@ -106,6 +106,11 @@ def frozen(case: Case) -> Iterator[Finding]:
             [*changes[-1:], *kill],
             "Keep the app on the screen and the screen on, or do the work in a foreground service.",
         )
+
+
+def _got_sigkill(case: Case) -> bool:
+    report = case.report
+    return report.get("outcome") == "killed" and report.get("killed_by", "SIGKILL") == "SIGKILL"
 
 
 def _system(case: Case, pattern: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Checking each link from this computer to a process on the device, by really using it."""
