@@ -4,4 +4,5 @@ pytest_plugins = [
     "tests.lab.fixtures.session",
     "tests.lab.fixtures.devices",
     "tests.lab.fixtures.host",
+    "tests.lab.android.fixtures",
 ]
