@@ -20,6 +20,7 @@ class Keeper:
         self._closing = closing
         self._output = bytearray()
         self._changed = threading.Condition()
+        self._telling = threading.Lock()
         self.ended = False
         threading.Thread(target=self._collect, name="keeper", daemon=True).start()
 
@@ -45,7 +46,8 @@ class Keeper:
 
     def tell(self, line: str) -> None:
         """Send one line to the script."""
-        self._job.write(f"{line}\n".encode())
+        with self._telling:
+            self._job.write(f"{line}\n".encode())
 
     def close(self, patience: float = 0) -> None:
         """Give the script `patience` seconds to end, then hang up on it."""

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from remote.access.shells import RunAs, label_of
 from remote.cache import DiskFullError
+from remote.deploy import mending
 from remote.deploy.digests import digests
 from remote.deploy.keeper import Keeper
 from remote.deploy.leftovers import reap, sweep
@@ -34,9 +35,11 @@ _PID = rb"dbgctl: pid (\d+)\n"
 _EXITED = b"dbgctl: exited "
 _DONE = b"dbgctl: done\n"
 _STOP_PATIENCE = 2.5
+_MEND_PATIENCE = 30
 
 # The server runs in the foreground: `&` would make it, and so the program, ignore SIGINT.
-# It hands its stamp down the pipe to a watcher, which ends it at a line or at the end of input.
+# It hands its stamp down the pipe to a watcher, which ends it at an empty line or at the end of
+# input. Until then the watcher is told what to mend.
 _WATCHED_SERVER = """{functions}
 trap : HUP
 {{ {{
@@ -44,8 +47,10 @@ trap : HUP
     exec {path} gdbserver unix-abstract://{name} </dev/null >&4 2>&4 3<&- 4>&- )
   echo "dbgctl: exited $?" >&4
 }} | {{
-  trap '' HUP; read -r server; read -r _ <&3
+  trap '' HUP PIPE; read -r server
+  {mending}
   alive "$server" && kill -9 ${{server%%:*}}
+  alive "$guarded" && kill -CONT ${{guarded%%:*}}
 }}; }} 3<&0 4>&1 2>/dev/null
 """
 
@@ -71,7 +76,10 @@ class RunningServer:
         self._stopping = threading.Lock()
         self._stopped = False
         self.socket_name = name = new_owner()
-        watched = _WATCHED_SERVER.format(functions=FUNCTIONS, path=quote(server.path), name=name)
+        self._guarding = False
+        watched = _WATCHED_SERVER.format(
+            functions=FUNCTIONS, path=quote(server.path), name=name, mending=mending.SCRIPT
+        )
         record = record_script(server.device, name, "server", label_of(server.shell))
         # A full disk may cost the record, but need not stand in the way of an attach.
         script = (
@@ -103,6 +111,20 @@ class RunningServer:
             if time.monotonic() > deadline:
                 raise self._failure(f"did not listen within {timeout:g} s")
 
+    def guard(self, pid: int | None) -> None:
+        """Have the device mend a process if this server ends. With None, nothing needs it."""
+        self._guarding = pid is not None
+        self._keeper.tell(mending.guard_order(pid))
+
+    def patched(self, address: int, original: bytes) -> None:
+        """Tell the device which bytes belong where a breakpoint is about to go."""
+        self._keeper.tell(mending.patch_order(address, original))
+
+    @property
+    def mended(self) -> bool:
+        """Whether, after `stop`, the guarded process is known to be alive with its own code."""
+        return mending.SUCCEEDED in self._keeper.output()
+
     def log(self) -> str:
         """Return what the server has printed so far, and how it ended if it has."""
         output = re.sub(_PID + b"|" + _DONE, b"", self._keeper.output())
@@ -115,7 +137,7 @@ class RunningServer:
                 return
             self._stopped = True
             self._keeper.tell("")
-            self._keeper.close(_STOP_PATIENCE)
+            self._keeper.close(_MEND_PATIENCE if self._guarding else _STOP_PATIENCE)
             output = self._keeper.output()
             if _DONE not in output or _EXITED not in output:
                 orphan = Record(self.socket_name, "server", label_of(self._server.shell), False)

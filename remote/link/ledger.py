@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+EXEC = b";reason:exec;"
+
 _TRACED = 100
 _RESUMES = re.compile(rb"vCont;|[cs]$|[CS][0-9a-f]{2}")
-_THREAD = re.compile(rb"thread:(p[0-9a-f]+\.[0-9a-f]+);")
-_FORK = re.compile(rb"[;:]v?fork:(p([0-9a-f]+)\.[0-9a-f]+);")
+_THREAD = re.compile(rb"p([0-9a-f]+)\.[0-9a-f]+")
+_STOPPED_THREAD = re.compile(rb"thread:" + _THREAD.pattern)
 _END = re.compile(rb"([WX])([0-9a-f]{2})(?:;|$)")
 
 
@@ -28,16 +29,14 @@ class Ledger:
         self._trace = trace
         self.acks = True
         self.pending: bytes | None = None  # the request that has no answer yet
-        self.asked_at = 0.0
         self.holds_process = False
         self.killed_by_request = False
         self.resumed = False
         self.ending: Ending | None = None
         self.requests = 0
         self._points: set[bytes] = set()  # breakpoints and watchpoints, less their Z
-        self._thread: bytes | None = None
-        self._children: dict[bytes, bytes] = {}  # forked, and not yet let go: their threads by pid
-        self._in_child = False
+        self._pid: int | None = None  # the server also holds each forked child for a moment
+        self._selected: int | None = None
 
     @property
     def running(self) -> bool:
@@ -53,14 +52,14 @@ class Ledger:
         """Note a packet to the server."""
         if self._trace:
             self._trace(f"> {request[:_TRACED]!r}")
-        self.pending, self.asked_at = request, time.monotonic()
+        self.pending = request
         self.killed_by_request = self.killed_by_request or request.startswith((b"k", b"vKill"))
         self.requests += 1
         self.resumed = self.resumed or self.running
         if request.startswith(b"Z"):
             self._points.add(request[1:])
-        elif request.startswith(b"Hgp"):
-            self._in_child = request[3:].partition(b".")[0] in self._children
+        elif request.startswith(b"Hg") and (thread := _THREAD.match(request, 2)):
+            self._selected = int(thread[1], 16)
 
     def answered(self, reply: bytes) -> None:
         """Note a packet from the server."""
@@ -73,23 +72,31 @@ class Ledger:
             self._stopped(reply)
         elif reply == b"OK":
             self._agreed(request)
+        elif request.startswith(b"Z"):
+            self._points.discard(request[1:])
         self.pending = None
 
-    def undoing(self) -> list[bytes]:
-        """Return the requests that take out every breakpoint, and then detach."""
+    def undoing(self, threads: bytes = b"") -> list[bytes]:
+        """Return the requests that take out every breakpoint, and then detach.
+
+        `threads` is the answer to qfThreadInfo. A stop names one fork at most, but this names
+        every child that the server holds, and each has its own copy of the breakpoints.
+        """
         removals = [b"z" + point for point in sorted(self._points)]
-        requests = []
-        for thread in self._children.values():
-            requests += [b"Hg" + thread, *removals]
-        if self._thread and (self._children or self._in_child):
-            requests.append(b"Hg" + self._thread)
-        return [*requests, *removals, b"D"]
+        processes = {int(thread[1], 16): thread[0] for thread in _THREAD.finditer(threads)}
+        if len(processes) < 2 and not self._in_child:
+            return [*removals, b"D"]
+        return [*(r for thread in processes.values() for r in (b"Hg" + thread, *removals)), b"D"]
 
     def lets_go(self, request: bytes) -> bool:
         """Return whether a request kills or detaches the process itself, and not a child."""
         if request.startswith(b"D;"):
-            return request[2:].lstrip(b"0") not in self._children
+            return not self._in_child and self._pid in (None, int(request[2:], 16))
         return request in (b"k", b"D", b"D1") or request.startswith(b"vKill")
+
+    @property
+    def _in_child(self) -> bool:
+        return None not in (self._pid, self._selected) and self._selected != self._pid
 
     def _stopped(self, reply: bytes) -> None:
         if ended := _END.match(reply):
@@ -97,10 +104,10 @@ class Ledger:
             self.holds_process = False
         elif reply.startswith((b"T", b"S")):
             self.holds_process = True
-            if thread := _THREAD.search(reply):
-                self._thread = thread[1]
-            if fork := _FORK.search(reply):
-                self._children[fork[2]] = fork[1]
+            if self._pid is None and (thread := _STOPPED_THREAD.search(reply)):
+                self._pid = int(thread[1], 16)
+            if EXEC in reply:
+                self._points.clear()
 
     def _agreed(self, request: bytes) -> None:
         if request == b"QStartNoAckMode":
@@ -111,5 +118,5 @@ class Ledger:
             self._points.discard(request[1:])
         elif self.lets_go(request):
             self.holds_process = False
-        elif request.startswith(b"D;"):
-            del self._children[request[2:].lstrip(b"0")]
+        elif request.startswith(b"D;") and int(request[2:], 16) == self._pid:
+            self._pid = self._selected  # follow-fork-mode child

@@ -12,9 +12,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from remote.link.ledger import Ledger
+from remote.link.ledger import EXEC, Ledger
 from remote.link.loopback import Doorway, hang_up
 from remote.link.packets import ACK, INTERRUPT, frame, payload_of, read_items
+from remote.link.patches import Patches
+from remote.link.stand_ins import LAUNCH_REQUESTS, StandIns
 
 # With these answers lldb's own loader finds no linker and no library, and so stays out of the way.
 _NO_LIBRARIES = {
@@ -24,7 +26,7 @@ _NO_LIBRARIES = {
     b"jModulesInfo:": b"",
     b"qShlibInfoAddr": b"",
 }
-_PATIENCE = 10.0
+_PATIENCE = 30.0  # stopping hundreds of threads on a busy phone takes seconds
 
 
 class Relay:
@@ -32,6 +34,7 @@ class Relay:
 
     With `hide_libraries` lldb is told that the process has none, and so asks about none.
     With `never_kill`, lldb's request to kill the process detaches from it.
+    `patches` is for a process that must outlive even the server.
     """
 
     def __init__(
@@ -40,9 +43,11 @@ class Relay:
         *,
         hide_libraries: bool = False,
         never_kill: bool = False,
+        patches: Patches | None = None,
         trace: Callable[[str], None] | None = None,
     ) -> None:
         self.ledger = Ledger(trace)
+        self.stand_ins = StandIns()
         self.lost = False  # the server's side has closed
         self.last_heard = time.monotonic()
         self.client_gone = threading.Event()
@@ -50,7 +55,10 @@ class Relay:
         self._client: socket.socket | None = None
         self._own_answers = _NO_LIBRARIES if hide_libraries else {}
         self._never_kill = never_kill
+        self._patches = patches
         self._lent = False
+        self._taken_back = False
+        self._asking = False  # the next answer is the relay's own
         self._reply = b""
         self._changed = threading.Condition()
         self._ending = threading.Lock()
@@ -70,24 +78,26 @@ class Relay:
 
     def lend(self, client: socket.socket) -> None:
         """Carry an lldb's requests until it leaves, or the connection is taken back."""
-        self._client, self._lent = client, not self.client_gone.is_set()
+        with self._changed:
+            self._client, self._lent = client, not self._taken_back
         for item in read_items(client):
             if not self._carry(item):
                 break
         self.client_gone.set()
 
     def request(self, payload: bytes, patience: float = _PATIENCE) -> bytes | None:
-        """Return the server's answer, or None. Only for when no lldb has the connection."""
+        """Return the server's answer, or None. Only for when lldb is asking nothing."""
         with self._changed:
-            self.ledger.asked(payload)
-            self._send(self._server, frame(payload))
+            self._asking = True
+            self._pass_on(payload, frame(payload))
             return self._reply if self._settle(patience) else None
 
     def detach(self) -> bool:
         """Return whether the process is free of breakpoints and of the server, or has ended."""
         with self._ending:
-            if self._take_back():
-                for request in self.ledger.undoing() if self.ledger.holds_process else ():
+            if self._take_back() and self.ledger.holds_process:
+                threads = self.request(b"qfThreadInfo") if self.ledger.resumed else b""
+                for request in () if threads is None else self.ledger.undoing(threads):
                     if self.request(request) is None:
                         break
             return not self.ledger.holds_process
@@ -100,6 +110,7 @@ class Relay:
 
     def close(self) -> None:
         """Hang up on both sides."""
+        self._taken_back = True
         self.client_gone.set()
         hang_up(self._server)
         hang_up(self._client)
@@ -117,23 +128,35 @@ class Relay:
                 if request and request.startswith(start):
                     self._send(self._client, frame(reply))
                     return True
-            if request is not None:
-                self.ledger.asked(request)
-            self._send(self._server, item)
+            if request and request.startswith(LAUNCH_REQUESTS):
+                item = frame(self.stand_ins.reveal(request))
+            elif request and self._patches:
+                self._patches.before(request, self.request)
+            if self._lent:
+                self._pass_on(request, item)
         return True
+
+    def _pass_on(self, request: bytes | None, item: bytes) -> None:
+        if request is not None:
+            if self._patches and self.ledger.lets_go(request):
+                self._patches.finish()
+            self.ledger.asked(request)
+        self._send(self._server, item)
 
     def _from_server(self) -> None:
         for item in read_items(self._server):
             reply = payload_of(item)
             with self._changed:
                 self.last_heard = time.monotonic()
-                if reply is not None and self.ledger.acks and not self._lent:
-                    self._send(self._server, ACK)
+                lent = self._lent and not self._asking
                 if reply is not None:
-                    self._reply = reply
+                    if self.ledger.acks and not lent:
+                        self._send(self._server, ACK)
+                    if self._patches and self.ledger.running and EXEC in reply:
+                        self._patches.start_over()
+                    self._reply, self._asking = reply, False
                     self.ledger.answered(reply)
                     self._changed.notify_all()
-                lent = self._lent
             if lent:
                 self._send(self._client, item)
         with self._changed:
@@ -145,7 +168,7 @@ class Relay:
     def _take_back(self) -> bool:
         """Return whether the server is ready for a request of the relay's own."""
         with self._changed:
-            self._lent = False
+            self._lent, self._taken_back = False, True
             if self.ledger.running:
                 self._send(self._server, INTERRUPT)
             return self._settle(_PATIENCE)

@@ -6,6 +6,7 @@ import _thread
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -35,6 +36,13 @@ class Cancel:
         if self._breakable:
             self._breakable = False
             raise Cancelled
+
+    def comes_within(self, seconds: float) -> bool:
+        """Return whether the job should end, having waited a while for the wish to arrive."""
+        deadline = time.monotonic() + seconds
+        while not self.requested and time.monotonic() < deadline:
+            time.sleep(0.02)  # not an Event: a signal handler must take no lock
+        return self.requested
 
     @contextmanager
     def breakable(self) -> Iterator[None]:

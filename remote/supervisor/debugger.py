@@ -22,6 +22,7 @@ from remote.link.loopback import Doorway, hang_up
 
 LOADER = Path(lldbscripts.__file__).resolve().parent / "loader" / "dbgctl.py"
 
+_EXIT_SECONDS = 5
 _MOST_NOTES = 10_000
 _LONGEST_LOG = 1 << 20
 
@@ -41,11 +42,13 @@ class Debugger:
     def __init__(self, lldb: HostLldb, *, interactive: bool, terminal_group: int | None) -> None:
         self.version = lldb.version
         self.messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
-        self.last_heard = time.monotonic()
+        self.interactive = interactive
+        self.last_heard: float | None = None
         self._started = time.monotonic()
         self._diary = [f"{' '.join(lldb.argv)} ({lldb.version})"]
         self._connection: socket.socket | None = None
-        self._up = threading.Event()
+        self._unsent: list[bytes] = []
+        self._sending = threading.Lock()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
         doorway = Doorway(guarded=True)
         load = f"command script import {lldb_quote(LOADER.as_posix())}"
@@ -62,10 +65,8 @@ class Debugger:
 
     def send(self, kind: str, **fields: Any) -> None:
         """Tell the driver something. If lldb is gone, a "gone" message says so."""
-        self._up.wait(60)
-        with suppress(OSError):
-            if self._connection:
-                self._connection.sendall(encode(kind, **fields))
+        self._unsent.append(encode(kind, **fields))
+        self._flush()
 
     def note(self, text: str) -> None:
         """Add a timed line to the log."""
@@ -84,7 +85,7 @@ class Debugger:
     def exit_status(self) -> int | None:
         """Return how lldb ended, or None if it is still there after a moment."""
         with suppress(subprocess.TimeoutExpired):
-            return self._process.wait(1)
+            return self._process.wait(_EXIT_SECONDS)
         return None
 
     def stop(self) -> None:
@@ -98,9 +99,14 @@ class Debugger:
         self.stop()
         self._output.close()
 
+    def _flush(self) -> None:
+        with self._sending, suppress(OSError):
+            while self._connection and self._unsent:
+                self._connection.sendall(self._unsent.pop(0))
+
     def _listen(self, doorway: Doorway) -> None:
         self._connection = doorway.accept(lambda: self._process.poll() is not None)
-        self._up.set()
+        self._flush()
         with suppress(OSError, ValueError):
             if self._connection:
                 with self._connection.makefile("rb") as lines:

@@ -6,40 +6,70 @@ from contextlib import suppress
 
 from lldbscripts.faults.signals import BY_DEBUGGERD
 from lldbscripts.report.model import Report
+from remote.deploy.server import RunningServer
 from remote.devices.base import Shell
 from remote.errors import DbgctlError
 from remote.link.relay import Relay
 from remote.supervisor.subjects.base import Start
 
-_SIGNAL_PATIENCE = 5
+_SIGNAL_PATIENCE = 20
 
 
-def release(relay: Relay, start: Start, report: Report) -> str | None:
-    """Return a sentence if the process could not be let go unharmed."""
+def release(relay: Relay, server: RunningServer, start: Start, report: Report) -> str | None:
+    """Return a sentence if the process could not be let go in good order. The server is ended."""
     crash = report["crashes"][0] if report["crashes"] else {}
-    if start.pid is None:
-        if crash.get("handled_by") == BY_DEBUGGERD:
-            relay.detach()  # Android writes no tombstone for a traced process
-        else:
-            relay.kill()
+    if start.pid is not None:
+        # Detaching drops the signal. A fault comes again by itself, but one that was sent does not.
+        sent = "sender_pid" in crash and "handled_by" not in crash
+        return detach(relay, server, start.shell, start.pid, crash["signal"] if sent else None)
+    if crash.get("handled_by") == BY_DEBUGGERD:
+        relay.detach()  # Android writes no tombstone for a traced process
+    else:
+        relay.kill()
+    relay.close()
+    server.stop()
+    return None
+
+
+def detach(
+    relay: Relay, server: RunningServer, shell: Shell, pid: int, pending: str | None = None
+) -> str | None:
+    """Return what `release` does, for an attached process. It is sent `pending`, a signal."""
+    detached = relay.detach()
+    if not relay.ledger.requests:
+        server.guard(None)
+    if detached:
+        wake(relay, shell, pid, pending)
+        relay.close()
+    server.stop()  # if it still has the process, the device mends that first
+    relay.close()
+    if detached or not relay.ledger.has_breakpoints:
         return None
-    # Detaching drops the signal. A fault comes again by itself, but one that was sent does not.
-    sent = "sender_pid" in crash and "handled_by" not in crash
-    return detach(relay, start.shell, start.pid, crash["signal"] if sent else None)
+    return _fate(server, shell, pid)
 
 
-def detach(relay: Relay, shell: Shell, pid: int, pending: str | None = None) -> str | None:
-    """Return a sentence if a process could not be detached from. It is sent `pending`, a signal."""
-    if not relay.detach():
-        if not relay.ledger.has_breakpoints:
-            return None
-        return (
-            f"Process {pid} could not be detached from: it still has breakpoints in its code, "
-            "and dies of SIGTRAP at the next. Restart it."
-        )
+def wake(relay: Relay, shell: Shell, pid: int, pending: str | None = None) -> None:
+    """See to it that a process runs, now that it has been detached from."""
     # lldb-server before LLVM 21 can leave one of its own SIGSTOPs queued (NativeProcessLinux.cpp).
     if relay.ledger.resumed and relay.ledger.ending is None:
         owed = f"; kill -{pending.removeprefix('SIG')} {pid}" if pending else ""
         with suppress(DbgctlError):
             shell.run(f"kill -CONT {pid}{owed}", timeout=_SIGNAL_PATIENCE)
-    return None
+
+
+def _fate(server: RunningServer, shell: Shell, pid: int) -> str:
+    if server.mended:
+        return f"The breakpoints were taken out of process {pid}, and it runs on."
+    try:
+        alive = not shell.run(f"[ -e /proc/{pid}/exe ]", timeout=_SIGNAL_PATIENCE).status
+    except DbgctlError:
+        return (
+            f"Process {pid} could not be detached from. The device takes its breakpoints out "
+            "where it may; otherwise the process dies of SIGTRAP at the next."
+        )
+    if not alive:
+        return f"Process {pid} has ended, probably of SIGTRAP at a breakpoint that was left in it."
+    return (
+        f"Process {pid} could not be detached from: it may still have breakpoints in its code, "
+        "and would die of SIGTRAP at the next. Restart it."
+    )

@@ -14,19 +14,21 @@ from lldbscripts.faults.signals import signal_name
 from lldbscripts.report.model import Report, new_report
 from remote.deploy.server import RunningServer
 from remote.devices.base import Device
-from remote.errors import DbgctlError
+from remote.errors import DbgctlError, LinkError
+from remote.link.patches import Patches
 from remote.link.relay import Relay
 from remote.progress import Progress, Prompt
 from remote.supervisor import failures
 from remote.supervisor.cancel import Cancel, Cancelled
 from remote.supervisor.debugger import Debugger
-from remote.supervisor.release import release
+from remote.supervisor.release import release, wake
 from remote.supervisor.subjects.base import Start
 from remote.supervisor.supplies import Supplies
 from remote.supervisor.watchdog import Watchdog
 
 _POLL_SECONDS = 0.1
-_HALT_SECONDS = 3.0
+_HALT_SECONDS = 2.0
+_SIGNAL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Run:
         self._on_armed = on_armed
         self._expected: list[ModuleOrder] = []
         self.prompted = False
+        self._woken = False
         self._halted_at: float | None = None
 
     def execute(self, server: RunningServer, order: RunOrder) -> Report:
@@ -63,21 +66,25 @@ class Run:
             order["program"] = str(tools.supplies.supplier.executable(self.start.executable))
             self._expected = tools.supplies.begin(self.start.executable, self.start.pid)
             trace = tools.debugger.note if os.environ.get("DBGCTL_TRACE") else None
-            relay = Relay(server.connect(), hide_libraries=True, trace=trace)
+            link = server.connect()
+        patches = Patches(server, self.start.pid) if self.start.pid else None
+        relay = Relay(link, hide_libraries=True, patches=patches, trace=trace)
         try:
+            if "launch" in order:
+                order["launch"] = relay.stand_ins.disguise(order["launch"])
             order["port"] = relay.listen()
             tools.debugger.send("run", order=order)
             self._follow(relay)
         except Cancelled:
             self._cut_short(None)
         except DbgctlError as error:
-            self._cut_short(error)
+            self._cut_short(None if self._caused_by_a_signal(error) else error)
+            if isinstance(error, LinkError):
+                relay.close()  # nothing would answer
         finally:
             self._read_ending(relay)
-            harm = release(relay, self.start, self.report)
+            harm = release(relay, server, self.start, self.report)
             tools.debugger.note(f"let the process go, after {relay.ledger.requests} requests")
-            relay.close()
-            server.stop()
         if harm:
             self.error = failures.with_harm(self.error, harm)
         return self.report
@@ -96,12 +103,26 @@ class Run:
                 message = debugger.messages.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 watchdog.check(at_prompt=self.prompted)
+                self._wake_if_detached(relay)
                 continue
             if message["kind"] != "checkpoint":
                 debugger.note(message["kind"])
             if self._handle(message, relay):
                 return
             watchdog.heard()
+
+    def _wake_if_detached(self, relay: Relay) -> None:
+        """Follow up a `process detach` at the prompt, after which the user may stay a while."""
+        if self.prompted and self.start.pid and not (self._woken or relay.ledger.holds_process):
+            self._woken = True
+            wake(relay, self.start.shell, self.start.pid)
+
+    def _caused_by_a_signal(self, error: DbgctlError) -> bool:
+        """Return whether lldb failed only since it shares the terminal, and so its signals."""
+        tools = self._tools
+        if not tools.debugger.interactive or isinstance(error, LinkError):
+            return False
+        return tools.cancel.comes_within(_SIGNAL_SECONDS)
 
     def _halt(self) -> float:
         """Return how long ago the driver was asked to end the run, asking it the first time."""

@@ -9,13 +9,14 @@ from pathlib import Path
 from lldbscripts.driver.messages import ModuleOrder
 from lldbscripts.report.model import Report, new_report
 from remote.access.process import Process, find_process
-from remote.deploy.server import deploy_server
+from remote.deploy.server import RunningServer, deploy_server
 from remote.devices.base import Device
 from remote.devices.select import open_device
-from remote.errors import DbgctlError
+from remote.errors import DbgctlError, LinkError
 from remote.hosts import find_lldb_server
 from remote.libraries.supplier import Supplier
 from remote.link.loopback import Doorway
+from remote.link.patches import Patches
 from remote.link.relay import Relay
 from remote.plan import Plan, Running
 from remote.progress import Listening, Progress
@@ -24,6 +25,7 @@ from remote.supervisor.cancel import Cancel, Cancelled
 from remote.supervisor.debugger import LOADER, lldb_quote
 from remote.supervisor.release import detach
 from remote.supervisor.supplies import Supplies, library_hints
+from remote.supervisor.watchdog import LinkWatch
 from remote.symbols.index import SymbolIndex
 
 _ATTACH_PATIENCE = 60
@@ -46,35 +48,55 @@ def serve(plan: Plan, progress: Progress, cancel: Cancel) -> Report:
                 program = supplier.executable(process.executable)
                 supplies = Supplies(process.shell, supplier, library_hints(plan))
                 modules = supplies.begin(process.executable, process.pid)
-                relay = Relay(server.connect(), never_kill=True)
+                link = server.connect()
+                relay = Relay(link, never_kill=True, patches=Patches(server, process.pid))
                 cleanup.callback(relay.close)
             doorway = Doorway(guarded=False)
             progress(Listening(_commands(device, program, modules, doorway.port)))
-            _lend(device, process, relay, doorway, cancel)
+            _lend_and_detach(device, process, server, relay, doorway, cancel)
         except Cancelled:
             pass
     return new_report("live", "interrupted" if cancel.requested else "detached")
 
 
+def _lend_and_detach(
+    device: Device,
+    process: Process,
+    server: RunningServer,
+    relay: Relay,
+    doorway: Doorway,
+    cancel: Cancel,
+) -> None:
+    failure = None
+    try:
+        _lend(device, process, relay, doorway, cancel)
+    except DbgctlError as error:
+        failure = error
+        if isinstance(error, LinkError):
+            relay.close()  # nothing would answer
+    finally:
+        harm = detach(relay, server, process.shell, process.pid)
+    if harm:
+        raise failures.with_harm(failure, harm)
+    if failure:
+        raise failure
+
+
 def _lend(device: Device, process: Process, relay: Relay, doorway: Doorway, cancel: Cancel) -> None:
     """Attach when an lldb calls, and not before: until then the process runs undisturbed."""
     client = doorway.accept(lambda: cancel.requested or relay.lost)
-    try:
-        if client is not None:
-            reply = relay.request(b"vAttach;%x" % process.pid, _ATTACH_PATIENCE)
-            if not relay.ledger.holds_process and not relay.lost:
-                client.close()
-                said = reply.decode(errors="replace") if reply else "nothing"
-                raise failures.not_attached(process.pid, f"lldb-server answered {said}")
-            threading.Thread(target=relay.lend, args=(client,), daemon=True).start()
-            while not cancel.requested and not relay.client_gone.wait(0.1):
-                pass
-        if relay.lost and (client is None or relay.ledger.holds_process):
-            raise failures.lost_server(device)
-    finally:
-        harm = detach(relay, process.shell, process.pid)
-    if harm:
-        raise DbgctlError(harm)
+    if client is not None:
+        reply = relay.request(b"vAttach;%x" % process.pid, _ATTACH_PATIENCE)
+        if not relay.ledger.holds_process and not relay.lost:
+            client.close()
+            said = reply.decode(errors="replace") if reply else "nothing"
+            raise failures.not_attached(process.pid, f"lldb-server answered {said}")
+        threading.Thread(target=relay.lend, args=(client,), daemon=True).start()
+        link = LinkWatch(device, relay)
+        while not (cancel.requested or relay.client_gone.wait(0.1)):
+            link.check()
+    if relay.lost and (relay.ledger.holds_process or client is None or reply is None):
+        raise failures.lost_server(device)
 
 
 def _commands(device: Device, program: Path, modules: list[ModuleOrder], port: int) -> list[str]:
