@@ -3,7 +3,7 @@
 FOLDER = "/data/local/tmp/executorch/softmax"
 LINE = (
     f"cd {FOLDER} && export LD_LIBRARY_PATH=. && export ADSP_LIBRARY_PATH=. && "
-    "./executorch_runner softmax_xnn.pte --output outputs/output_0_0.raw"
+    "./executorch_runner softmax_xnn.pte --output_folder_path outputs"
 )
 
 

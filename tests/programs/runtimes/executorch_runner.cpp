@@ -6,8 +6,8 @@
 //     --bad-shape     the input has one dimension more than the model takes
 //     --threads N     the size of the thread pool, 4 by default
 //     --tracer HOW    give the method an ETDumpGen that is `live`, `freed` or `overwritten`
-//     --output FILE   write the output tensor there
 //     --until FILE    first run ten times a second, until FILE exists
+//     --output_folder_path DIR   write DIR/output_0_0.raw, as qnn_executor_runner does
 //
 // An error from the runtime gives exit status 3.
 
@@ -134,9 +134,9 @@ int main(int argc, char** argv) {
   const auto& output = outputs->at(0).toTensor();
   std::printf("output[0]=%g\n", output.const_data_ptr<float>()[0]);
 
-  if (const char* name = options.value("--output")) {
-    FILE* file = std::fopen(name, "wb");
-    check(file ? Error::Ok : Error::AccessFailed, name);
+  if (const char* folder = options.value("--output_folder_path")) {
+    FILE* file = std::fopen((std::string(folder) + "/output_0_0.raw").c_str(), "wb");
+    check(file ? Error::Ok : Error::AccessFailed, folder);
     std::fwrite(output.const_data_ptr(), 1, output.nbytes(), file);
     std::fclose(file);
   }
