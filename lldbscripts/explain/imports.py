@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..process.library import Library
 
 _STUB_REGISTER = {"arm64": "x16", "arm": "r12"}  # where a PLT stub leaves the slot's address
+_BL, _BTI, _ADRP_X16, _LDR_X17 = 0b100101, 0xD503245F, 0x90000010, 0xF9400211
 _CALL, _CALL_SLOT, _JUMP_SLOT = b"\xe8", b"\xff\x15", b"\xff\x25"
 
 
@@ -18,6 +19,8 @@ def import_called(inferior: Inferior, registers: Mapping[str, int]) -> tuple[int
     """Return the slot and the name of the import whose value is the pc, if there is one."""
     if inferior.arch == "x86_64":
         slot = _x86_slot(inferior, registers["rsp"])
+    elif inferior.arch == "arm64" and not registers.get("x16"):
+        slot = _arm64_slot(inferior, inferior.code_address(registers["lr"]) - 4)
     else:
         slot = registers.get(_STUB_REGISTER.get(inferior.arch, ""))
     location = inferior.module_at(slot) if slot else None
@@ -25,6 +28,24 @@ def import_called(inferior: Inferior, registers: Mapping[str, int]) -> tuple[int
         return None
     name = _relocated_symbol(location.library, location.offset, inferior.word)
     return (slot, inferior.demangle(name)) if name else None
+
+
+def _arm64_slot(inferior: Inferior, call: int) -> int | None:
+    # glibc's lazy binding jumps through x16 itself (sysdeps/aarch64/dl-trampoline.S).
+    branch = inferior.uint(call, 4) or 0
+    if branch >> 26 != _BL:
+        return None
+    stub = call + 4 * _signed(branch, 26)
+    stub += 4 if inferior.uint(stub, 4) == _BTI else 0
+    page, load = struct.unpack("<II", inferior.read(stub, 8) or bytes(8))
+    if page & 0x9F00001F != _ADRP_X16 or load & 0xFFC003FF != _LDR_X17:
+        return None
+    pages = _signed((page >> 5) << 2 | page >> 29 & 3, 21)
+    return ((stub >> 12) + pages << 12) + 8 * (load >> 10 & 0xFFF)
+
+
+def _signed(value: int, bits: int) -> int:
+    return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
 
 
 def _x86_slot(inferior: Inferior, sp: int) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..case import Rule
-from . import aborts, checkers, freed, instructions, mappings, overrun, pointers, stack
+from . import aborts, checkers, deaths, freed, instructions, mappings, overrun, pointers, stack
 
 RULES: tuple[Rule, ...] = (
     stack.stack_overflow,
@@ -23,4 +23,8 @@ RULES: tuple[Rule, ...] = (
     mappings.truncated_mapping,
     aborts.uncaught_exception,
     aborts.abort,
+    deaths.out_of_memory,
+    deaths.java_exception,
+    deaths.not_responding,
+    deaths.frozen,
 )
