@@ -9,11 +9,12 @@ if TYPE_CHECKING:
 
 _MOST_VARIABLES = 2048
 _LONGEST_VALUE = 4096
+_DYNAMIC_LINKERS = ("ld-", "linker")  # each has an `environ` of its own, which never changes
 
 
 def getenv(inferior: Inferior, name: str) -> str | None:
     """Return a variable from libc's `environ`: empty when it is not set, None when unreadable."""
-    symbol = inferior.find_symbol("environ")
+    symbol = _environ(inferior)
     table = inferior.pointer(symbol) if symbol else None
     if not table:
         return None
@@ -24,4 +25,12 @@ def getenv(inferior: Inferior, name: str) -> str | None:
             return None if entry is None else ""
         if inferior.read(entry, len(prefix)) == prefix:
             return inferior.cstring(entry + len(prefix), _LONGEST_VALUE)
+    return None
+
+
+def _environ(inferior: Inferior) -> int | None:
+    for library in inferior.libraries:
+        address = None if library.name.startswith(_DYNAMIC_LINKERS) else library.symbol("environ")
+        if address is not None:
+            return library.loaded(address)
     return None

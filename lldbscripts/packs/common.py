@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ..layouts.references import functions_with_text
 from .api import Finder
+
+if TYPE_CHECKING:
+    from ..probes.call import Call
+    from ..process.library import Library
 
 SUPPLY_SYMBOLS = "give an unstripped copy of the library with --symbols"
 
@@ -15,6 +21,13 @@ def by_log_text(text: str) -> Finder:
     So a handler must check its arguments before it believes them or watches for a return.
     """
     return Finder(f'its log text "{text}"', lambda library: functions_with_text(library, text))
+
+
+def library_of(call: Call) -> Library:
+    """Return the library that holds the function which is being entered."""
+    location = call.inferior.module_at(call.frame.pc)
+    assert location is not None  # a probe is only ever placed in a module
+    return location.library
 
 
 def absent(runtime: str) -> str:

@@ -12,9 +12,10 @@ from ..diagnosis.runtimes.tracer import TRACER
 from ..layouts.execution import crashing_scope, methods_on_stacks, scope_sizes
 from ..layouts.method import Method, given_tensor, method_at, this_method
 from ..layouts.pointee import describe_pointee, object_at
+from ..layouts.registry import registered_operators
 from ..layouts.words import low32
 from .api import Finder, Pack, ProbeDef
-from .common import SUPPLY_SYMBOLS, absent, by_log_text
+from .common import SUPPLY_SYMBOLS, absent, by_log_text, library_of
 
 if TYPE_CHECKING:
     from ..capture.scene import Scene
@@ -64,14 +65,17 @@ def _execute(call: Call) -> None:
 
 
 def _init(call: Call) -> None:
-    this = call.arg(1)
+    this, library = call.arg(1), library_of(call)
 
     def returned(call: Call) -> None:
         error = low32(call.result)
         method = method_at(call.inferior, this) if error else None
         _note_error(call, method)
         if method and error == rules.OPERATOR_MISSING:
-            call.note("operators", " ".join(method.operators))
+            # A release build logs nothing, and probing each lookup would stall every load.
+            registered, needed = registered_operators(call.inferior, library), method.operators
+            missing = [name for name in needed if registered and name not in registered]
+            call.note("missing" if missing else "needed", " ".join(missing or needed))
 
     call.on_return(returned)
 
@@ -95,6 +99,7 @@ def _destroy(call: Call) -> None:
     running = call.state(_Seen).open().items()
     users = [tid for tid, method in running if method.address == call.arg(1) and tid != call.tid]
     call.deferred = not users
+    call.note("object", call.arg(1))
     call.note("in_use_by", str(users[0]) if users else None)
 
 
@@ -180,7 +185,7 @@ PACK = Pack(
         ProbeDef(INIT, _init, _names(INIT)),
         # These two can be hot. A failure after their first calls still shows in the log.
         ProbeDef(SET_INPUT, _set_input, _names(SET_INPUT), budget=12, refill=0.1),
-        ProbeDef(BACKEND, _backend, budget=12, refill=0.1),
+        ProbeDef(BACKEND, _backend, under=INIT, budget=12, refill=0.1),
         ProbeDef(DESTROY, _destroy, _names(DESTROY)),
         ProbeDef(LOG, _log, _names(LOG), _OLD_LOG),
     ),

@@ -54,7 +54,7 @@ def _create(call: Call) -> None:
 
 def _run(call: Call) -> None:
     sessions, session = call.state(_Sessions), call.arg(1) or 0
-    call.note("session", session)
+    call.note("object", session)
     sessions.runs[call.tid] = call, session
     if session in sessions.released:
         release, vtable = sessions.released.pop(session)
@@ -67,7 +67,7 @@ def _run(call: Call) -> None:
 
 def _release(call: Call) -> None:
     sessions, session = call.state(_Sessions), call.arg(1)
-    call.note("session", session)
+    call.note("object", session)
     if session:
         sessions.released[session] = call, call.inferior.pointer(session)
     for run, used in sessions.runs.values():
@@ -76,9 +76,9 @@ def _release(call: Call) -> None:
 
 
 def _session_rules(case: Case) -> Iterator[Finding]:
-    yield from used_after_release(case, _RELEASE, _RUN, "an ONNX Runtime session")
+    released = list(used_after_release(case, _RELEASE, _RUN, "an ONNX Runtime session"))
     advice = "The message is ONNX Runtime's own: fix the model, input or option that it names."
-    yield from returned_errors(case, (*_CREATE, _RUN), advice)
+    yield from released or returned_errors(case, (*_CREATE, _RUN), advice)
 
 
 PACK = Pack(

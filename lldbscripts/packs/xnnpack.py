@@ -11,7 +11,7 @@ from ..layouts import xnnpack as layout
 from ..layouts.pointee import describe_pointee, object_at
 from ..layouts.words import low32
 from .api import Pack, ProbeDef
-from .common import SUPPLY_SYMBOLS, absent
+from .common import SUPPLY_SYMBOLS, absent, library_of
 
 if TYPE_CHECKING:
     from ..capture.scene import Scene
@@ -30,6 +30,7 @@ class _Seen:
     """A process can hold several copies of XNNPACK, so allocators go by their library's name."""
 
     kept: dict[str, layout.Allocator] = field(default_factory=dict)
+    slots: dict[str, str] = field(default_factory=dict)  # where each keeps its context
     vtables: dict[int, int] = field(default_factory=dict)  # of the contexts, while they lived
     readable: set[int] = field(default_factory=set)
     allocations: dict[int, Call] = field(default_factory=dict)  # each thread's last
@@ -44,23 +45,31 @@ def _remember(recorder: Recorder, context: int) -> None:
             seen.vtables[context] = alive.vtable
 
 
-def _learn(recorder: Recorder, library: Library, at: str | None = None) -> layout.Allocator | None:
-    """Return the allocator that a library kept. The first time, record it and probe its call."""
+def _learn(
+    recorder: Recorder,
+    library: Library,
+    at: str | None = None,
+    offered: layout.Allocator | None = None,
+) -> None:
+    """Record the allocator that a library kept, and probe its callback; once for each library."""
     seen = recorder.state(_Seen)
-    kept = None if library.name in seen.kept else layout.kept_allocator(recorder.inferior, library)
-    if kept:
-        seen.kept[library.name] = kept
-        _remember(recorder, kept.context)
+    if library.name in seen.kept:
+        return
+    found = layout.kept_allocator(recorder.inferior, library)
+    kept = found or offered
+    if kept is None:
+        return
+    seen.kept[library.name] = kept
+    _remember(recorder, kept.context)
+    if found:
+        seen.slots[library.name] = hex(kept.address)
         note = None if kept.context else "no context, as with the default allocator"
-        recorder.record(CONTEXT, kept.context, "layout", at=at, slot=hex(kept.address), note=note)
-        recorder.arm(CALLBACK, kept.aligned_allocate, "the allocator that XNNPACK kept")
-    return seen.kept.get(library.name)
-
-
-def _library(call: Call) -> Library:
-    location = call.inferior.module_at(call.frame.pc)
-    assert location is not None  # a probe is only ever placed in a module
-    return location.library
+    else:
+        note = "the first that was seen offered; xnn_params was not found"
+    recorder.record(
+        CONTEXT, kept.context, "layout", at=at, slot=seen.slots.get(library.name), note=note
+    )
+    recorder.arm(CALLBACK, kept.aligned_allocate, "the allocator that XNNPACK kept")
 
 
 def _note_status(call: Call) -> None:
@@ -71,7 +80,7 @@ def _note_status(call: Call) -> None:
 
 
 def _initialize(call: Call) -> None:
-    table, library = call.arg(1), _library(call)
+    table, library = call.arg(1), library_of(call)
     offered = layout.allocator_at(call.inferior, table)
     if offered or table == 0:
         call.note("offered", offered.context if offered else "default")
@@ -80,9 +89,7 @@ def _initialize(call: Call) -> None:
 
     def returned(call: Call) -> None:
         _note_status(call)
-        if _learn(call, library) is None and offered:
-            # With no xnn_params to say which table was kept, the callback's own entry will.
-            call.arm(CALLBACK, offered.aligned_allocate, "the table given to xnn_initialize")
+        _learn(call, library, offered=None if low32(call.result) else offered)
 
     if library.name not in call.state(_Seen).kept:
         call.on_return(returned)
@@ -95,7 +102,7 @@ def _softmax(call: Call) -> None:
         call.note("flags", low32(call.arg(4)))
     else:
         call.note("flags", low32(call.arg(1)))
-    _learn(call, _library(call))
+    _learn(call, library_of(call))
     call.on_return(_note_status)
 
 
@@ -127,7 +134,8 @@ def _inspect(scene: Scene) -> None:
 
 
 def _kept_at_crash(scene: Scene, library: str, kept: layout.Allocator) -> dict[str, object]:
-    seen, slot = scene.state(_Seen), hex(kept.address)
+    seen = scene.state(_Seen)
+    slot = seen.slots.get(library)
     target = describe_pointee(scene.inferior, kept.context, scene.crash)
     scene.record(
         CONTEXT, kept.context, "layout", at="xnn_params", slot=slot, points=target["description"]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...layouts.method import Tensor
 from ...report.model import Finding
-from ..case import Case
+from ..case import Case, frame_matches
 from ..finding import addendum, finding
 from ..messages import aborted, last_words
 from .failures import as_cause, called_from, failed_calls, runtime_error, used_after_release
@@ -38,6 +38,7 @@ _FAILURE = (
     r"Error (resizing|setting|copying) .*input \d+|Input \d+ has unexpected scalar type.*"
     r"|KernelCall failed at .*|CALL_DELEGATE execute failed .*|Init failed for backend .*"
 )
+_REGISTRY_FULL = r"larger than the limit|registration failed with error 21\b"
 _KERNEL_PADDING = 16  # XNN_EXTRA_BYTES
 _REACH = 128  # how far past a tensor a fault is still laid to it
 _SHOWN = 8
@@ -81,8 +82,9 @@ def missing_kernel(case: Case) -> Iterator[Finding]:
     failures = _init_failures(case, OPERATOR_MISSING)
     if not lines and not failures:
         return
-    names = list(dict.fromkeys(match[1] for match in lines))
-    needed = failures[-1].get("operators", "").split() if failures else []
+    read = failures[-1] if failures else {}
+    names = list(dict.fromkeys([*(match[1] for match in lines), *read.get("missing", "").split()]))
+    needed = read.get("needed", "").split()
     if names or len(needed) == 1:
         which = _listed(names or needed)
     else:
@@ -105,7 +107,6 @@ def missing_backend(case: Case) -> Iterator[Finding]:
     lines = _logged(case, r"Backend (\S+) is not registered")
     lookups = [hit["values"] for hit in case.hits(BACKEND)]
     failed = _init_failures(case, _NOT_FOUND)
-    # register_backend also looks a name up, and hopes not to find it.
     last = [each["backend"] for each in lookups[-1:] if failed and each.get("found") == "no"]
     names = list(dict.fromkeys(match[1] for match in lines)) or last
     if names:
@@ -125,21 +126,25 @@ def missing_backend(case: Case) -> Iterator[Finding]:
 
 def duplicate_kernel(case: Case) -> Iterator[Finding]:
     """Find a kernel that two libraries register."""
-    lines = _logged(case, r"Re-registering ([\w:.]+)(?:, from (\S+))?")
-    if not lines:
-        return
-    # The frames between the registry and the dynamic linker are the second library's.
+    lines = _logged(case, r"Re-registering ([\w:.]+)")
     frames = case.frames
-    inner = [
-        at for at, frame in enumerate(frames) if "register_kernel" in frame.get("function", "")
-    ]
-    second = frames[inner[-1] + 1].get("module") if inner and inner[-1] + 1 < len(frames) else None
+    inner = [at for at, frame in enumerate(frames) if frame_matches(frame, "register_kernel")]
+    if not lines and (not inner or not aborted(case) or _logged(case, _REGISTRY_FULL)):
+        return
+    callers = frames[inner[-1] + 1 :] if inner else []
+    by = (
+        f", the second time by {callers[0]['module']}" if callers and "module" in callers[0] else ""
+    )
+    kernel = f"The kernel {lines[0][1]} was" if lines else "A kernel seems to be"
     yield finding(
         "duplicate-kernel",
-        as_cause(case),
-        f"The kernel {lines[0][1]} was registered twice"
-        f"{f', the second time by {second}' if second else ''}.",
-        [f"It logged: {lines[0][0]}"],
+        as_cause(case) if lines else "likely",
+        f"{kernel} registered twice{by}.",
+        [
+            f"It logged: {lines[0][0]}"
+            if lines
+            else "register_kernels aborted, as it does for a duplicate or a full registry."
+        ],
         "Link exactly one library that registers each operator: the portable and the optimized "
         "kernel libraries overlap, and so does one static library linked into two shared ones.",
     )
@@ -147,10 +152,13 @@ def duplicate_kernel(case: Case) -> Iterator[Finding]:
 
 def failed_method(case: Case) -> Iterator[Finding]:
     """Find any other error from loading a method, giving it an input or executing it."""
-    explained = (error_name(OPERATOR_MISSING), error_name(_NOT_FOUND))[: 1 + _lacks_backend(case)]
+    explained = [error_name(OPERATOR_MISSING)]
+    explained += [error_name(_NOT_FOUND) for _ in missing_backend(case)]
     calls = failed_calls(case, (INIT, SET_INPUT, EXECUTE))
     calls = [hit for hit in calls if hit["at"] != INIT or hit["values"]["failed"] not in explained]
     lines = _logged(case, _FAILURE)
+    if any(destroyed_method(case)):
+        return
     evidence = [f"It logged: {line}" for line in _errors(case)[-3:] or [m[0] for m in lines[-3:]]]
     advice = "The log names the check that failed: compare the inputs with the method's MethodMeta."
     if calls:
@@ -165,10 +173,6 @@ def failed_method(case: Case) -> Iterator[Finding]:
         yield runtime_error(case, f"{summary}.", evidence, advice)
     elif lines:
         yield runtime_error(case, f"ExecuTorch failed: {lines[0][0]}", evidence, advice)
-
-
-def _lacks_backend(case: Case) -> bool:
-    return any(missing_backend(case))
 
 
 def last_log_lines(case: Case) -> Iterator[Finding]:

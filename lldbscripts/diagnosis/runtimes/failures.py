@@ -62,7 +62,7 @@ def used_after_release(case: Case, release: str, use: str, what: str) -> Iterato
             "use-after-free",
             case.seen,
             f"Thread {hit['tid']} released {what} {when} {use}.",
-            [released],
+            [f"Both calls were given the object at {hit['values'].get('object')}."],
             f"Release it only after every {use} has returned, and let none start afterwards: "
             "guard both with one lock, or share its ownership.",
         )

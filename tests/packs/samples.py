@@ -1,0 +1,46 @@
+"""The programs that only these tests run. Each source file's first lines list its arguments."""
+
+from tests.lab import runtimes
+from tests.lab.compiler import HOST, build
+from tests.lab.program import Program
+from tests.lab.programs import EXAMPLES
+
+
+def _linked(source, runtime, stripped, *models):
+    flags = ["-g", "-O2" if stripped else "-O0", "-std=c++17", *runtime.flags]
+    path = build(f"packs/{source}", runtime.arch, flags, strip=stripped)
+    if runtime.arch == HOST:
+        return Program(path), [str(model) for model in models]
+    return Program(path, files=(*runtime.files, *models)), [model.name for model in models]
+
+
+def allocators(mode, arch=HOST, stripped=True):
+    """Return a program on real XNNPACK."""
+    program, _ = _linked("allocators.cpp", runtimes.xnnpack(arch), stripped)
+    return program.with_args(mode)
+
+
+def executorch_faults(mode, arch=HOST, stripped=True):
+    """Return a program on real ExecuTorch."""
+    runtime, model = runtimes.executorch(arch, ()), runtimes.MODELS / "softmax_cpu.pte"
+    program, models = _linked("executorch_faults.cpp", runtime, stripped, model)
+    return program.with_args(mode, *([] if mode.startswith("register") else models))
+
+
+def ort_sessions(mode, arch=HOST, stripped=True):
+    """Return a program on real ONNX Runtime."""
+    model = EXAMPLES / "ort-session-race/softmax.onnx"
+    program, models = _linked("ort_sessions.cpp", runtimes.onnxruntime(arch), stripped, model)
+    return program.with_args(*models, mode)
+
+
+def qnn_device(*args, stripped=True):
+    """Return a program on Qualcomm's real HTP library, which exists for the host only."""
+    path = build("packs/qnn_device.c", HOST, "-g -O2" if stripped else "-g -O0", strip=stripped)
+    return Program(path).with_args(runtimes.qnn_libraries(False) / "libQnnHtp.so", *args)
+
+
+def ggml_assert(tokens, arch=HOST, stripped=True):
+    """Return the stand-in for ggml."""
+    flags = ["-g", "-O2" if stripped else "-O0", "-rdynamic"]
+    return Program(build("packs/ggml_assert.c", arch, flags, strip=stripped)).with_args(tokens)

@@ -1,0 +1,57 @@
+// Ways for XNNPACK's allocator to die, and to stay alive. The first argument picks one:
+//
+//   race           two threads offer an allocator each, and the one that XNNPACK kept is freed
+//   two-offers     the same, but the other one is freed
+//   in-delete      the allocator is freed between an operator's creation and its deletion
+//   after-many     it is freed after more softmax calls than any hit budget allows
+//   null           it stays alive, and the program dereferences a null pointer
+//   null-after     it is freed and never used again, and the program dereferences a null pointer
+//   uninitialized  softmax is created with no xnn_initialize
+
+#include <string>
+#include <thread>
+
+#include "../../../cli/examples/xnnpack-dead-allocator/allocator.h"
+
+// Unlike the example's, this table also goes through its context to free.
+static void initialize_with_virtual_free(Allocator* allocator) {
+  xnn_allocator table{};
+  table.context = allocator;
+  table.allocate = [](void* context, size_t size) { return aligned_allocate(context, 16, size); };
+  table.reallocate = [](void*, void* block, size_t size) { return std::realloc(block, size); };
+  table.aligned_allocate = aligned_allocate;
+  table.deallocate = table.aligned_deallocate = [](void* context, void* block) {
+    std::free(static_cast<Allocator*>(context)->allocate(16, 1));
+    std::free(block);
+  };
+  require(xnn_initialize(&table) == xnn_status_success, "xnn_initialize");
+}
+
+int* volatile nowhere;
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  Allocator* volatile kept = new Allocator;
+  xnn_operator_t softmax = nullptr;
+  if (mode == "uninitialized") return create_with(xnn_create_softmax_nc_f32, &softmax) == 0;
+
+  if (mode == "race" || mode == "two-offers") {
+    Allocator* volatile other = new Allocator;
+    std::thread(initialize_xnnpack, kept).join();
+    std::thread(initialize_xnnpack, other).join();
+    delete (mode == "race" ? kept : other);
+  } else if (mode == "in-delete") {
+    initialize_with_virtual_free(kept);
+    create_with(xnn_create_softmax_nc_f32, &softmax);
+    delete kept;
+    xnn_delete_operator(softmax);
+  } else {
+    initialize_xnnpack(kept);
+    for (int left = mode == "after-many" ? 3000 : 1; left > 0; --left) create_and_delete_softmax();
+    std::printf("alignment=%#zx size=%#zx\n", kept->last_alignment, kept->last_size);
+    std::fflush(stdout);
+    if (mode != "null") delete kept;
+    if (mode != "after-many") return std::puts("on") + *nowhere;
+  }
+  create_and_delete_softmax();
+}
