@@ -16,7 +16,7 @@ from .packs import PACKS
 from .packs.api import Pack
 from .process.abi import UnknownCpu, abi_of
 from .process.commands import run_command
-from .prompt.stops import on_stop
+from .prompt.watcher import Watcher
 from .session import Session
 
 NAME = "dbgctl_hooks"  # this module's name in lldb's script dictionary
@@ -59,15 +59,6 @@ def watch_stops(session: Session) -> None:
     if selected and not session.hooked:
         session.hooked = True
         run_command(session.target, f"target stop-hook add -P {NAME}.StopHook")
-        threading.Thread(target=_tick, args=(session,), daemon=True).start()
-
-
-def _tick(session: Session) -> None:
-    while session in _sessions:
-        time.sleep(_TICK_SECONDS)
-        session.engine.refill()
-        if session.host:
-            session.host.checkpoint(lazily=True)
 
 
 class Resolver:
@@ -103,16 +94,18 @@ def on_hit(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, internal_di
 
 
 class StopHook:
-    """Prints the dump when a crash stops the process at a prompt."""
+    """Gives a target's stops, and the passing of time, to a watcher."""
 
     def __init__(self, target: lldb.SBTarget, extra_args: Any, internal_dict: Any) -> None:
-        self._target = target
-        self._last: tuple[tuple[int, int], bool] | None = None
+        self._session = session_of(target)
+        self._watcher = Watcher(self._session) if self._session else None
+        threading.Thread(target=self._tick, daemon=True).start()
 
     def handle_stop(self, context: lldb.SBExecutionContext, stream: lldb.SBStream) -> bool:
-        """Return whether to stay stopped. lldb asks once for each thread that has a reason."""
-        session, process = session_of(self._target), context.GetProcess()
-        stop = process.GetUniqueID(), process.GetStopID()
-        if self._last is None or self._last[0] != stop:
-            self._last = stop, session is None or on_stop(session, stream.Print)
-        return self._last[1]
+        """Return whether to stay stopped."""
+        return self._watcher is None or self._watcher.at_stop(stream.Print)
+
+    def _tick(self) -> None:
+        while self._watcher and self._session in _sessions:
+            time.sleep(_TICK_SECONDS)
+            self._watcher.tick()

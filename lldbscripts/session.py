@@ -47,6 +47,9 @@ class Host(Protocol):
     def start_over(self) -> None:
         """Follow an exec."""
 
+    def interrupted_at(self) -> float:
+        """Return when Ctrl-C was last pressed at the prompt, by the wall clock."""
+
     def checkpoint(self, *, lazily: bool = False) -> None:
         """Put what has been captured so far in a safe place."""
 
@@ -60,6 +63,7 @@ class Session:
         self.faults = FaultWatch(self.engine, self._complete_stack)
         self.host: Host | None = None
         self.hooked = False  # whether lldb's stop hook watches the target
+        self.interrupting = False  # the user wants a stop, and any will do
         self.lock = threading.RLock()  # held while the history changes
         self.fault: Fault | None = None
         self._crash: tuple[int, Crash] | None = None  # with the process that it belongs to
@@ -81,7 +85,7 @@ class Session:
     def hit(self, frame: lldb.SBFrame, location: lldb.SBBreakpointLocation) -> bool:
         """Return whether the process should stay stopped at one of dbgctl's places."""
         with self.lock:
-            stay = self.engine.sites.dispatch(frame, location)
+            stay = self.engine.sites.dispatch(frame, location) or self.interrupting
         self._wanted_stop = self._wanted_stop or stay
         return stay
 
@@ -109,6 +113,16 @@ class Session:
                 self._crash = self.engine.run.process, crash
                 if self.host:
                     self.host.checkpoint()
+
+    def capture_present(self) -> bool:
+        """Return whether a thread stands at a crash signal, having captured that as the crash."""
+        inferior = self.engine.inferior()
+        for thread in (inferior.process.GetSelectedThread(), *inferior.process):
+            signal = crash_signal(inferior, thread)
+            if signal:
+                self.capture(Fault(thread.GetThreadID(), signal))
+                return True
+        return False
 
     def all_stacks(self) -> list[Thread]:
         """Return every thread of the stopped process."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import lldb
 
+from ..process.frame import StackFrame
 from ..process.inferior import Inferior
 from ..report.model import Frame, SourceLine, Thread, Variable
 
@@ -45,7 +46,7 @@ def describe_stack(
         top = top or place
         described = describe_pc(inferior, place[0], caller=place != top, named=False)
         described["sp"] = hex(place[1])
-        _name(described, frame.GetFunctionName(), frame.GetLineEntry())
+        _name(described, StackFrame(frame).function, frame.GetLineEntry())
         if frame.IsInlined() or frame.IsArtificial():  # the second is a tail call
             described["inlined"] = True
             described.pop("function_offset", None)

@@ -55,6 +55,8 @@ class SupervisorHost:
         self._target = session.target
         self._channel = channel
         self._state_address: int | None = None
+        self._interrupted_at = 0.0
+        self._unloaded: set[tuple[str, int]] = set()
         self._saved: tuple[float, object] = (0.0, None)
 
     def preload(self, order: ModuleOrder) -> None:
@@ -68,6 +70,7 @@ class SupervisorHost:
         wanted = {(order["file"], order["start"]) for order in answer["modules"]}
         for key in [key for key in self.modules if key not in wanted]:
             self._target.RemoveModule(self.modules.pop(key))
+            self._unloaded.add(key)
         self._add(answer["modules"])
 
     def start_over(self) -> None:
@@ -78,6 +81,12 @@ class SupervisorHost:
     def cover(self, addresses: list[int]) -> bool:
         """Return whether a new library was fetched for any of these addresses."""
         return self._add(self._channel.ask("covering", addresses=addresses))
+
+    def interrupted_at(self) -> float:
+        """Return when Ctrl-C was last pressed. At a prompt the supervisor sends nothing else."""
+        while not self._channel.orders.empty():
+            self._interrupted_at = self._channel.orders.get()["time"]
+        return self._interrupted_at
 
     def checkpoint(self, *, lazily: bool = False) -> None:
         """Send the report so far. `lazily` skips it when it is the same, or was only just sent."""
@@ -103,6 +112,8 @@ class SupervisorHost:
                 self.modules[order["file"], order["start"]] = module
                 self._target.SetModuleLoadAddress(module, order["slide"])
                 self._watch_linker(Library(self._target, module))
+                if (order["file"], order["start"]) in self._unloaded:
+                    self._session.engine.sites.write_again(module)
                 added = True
         return added
 

@@ -48,6 +48,7 @@ class Call(Recorder):
         self._record = Record(self.hit)
         self._on_return: list[Step] = []
         self._taps: list[Tap] = []
+        self._prologues = 0  # steps that still wait for the prologue's end
         self.return_address, self._return_sp = self._way_back()
 
     def arg(self, number: int) -> int | None:
@@ -103,16 +104,19 @@ class Call(Recorder):
             if frame.tid != self.tid or tap is None:
                 return False
             tap.remove()
+            self._prologues -= 1
             return self._resume(frame, [step])
 
         optimized = size and function.GetIsOptimized()
         tap = self._tap(self.frame.pc + size, arrived) if size and not optimized else None
         if tap is None:
             step(self)
+        else:
+            self._prologues += 1
 
     def wants_stop(self) -> bool:
         """Return, once, that the process should stay stopped for this call."""
-        wanted = self.stop and self.kept
+        wanted = self.stop and self.kept and not self._prologues
         self.stop = self.stop and not wanted
         return wanted
 

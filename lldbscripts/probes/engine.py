@@ -187,6 +187,8 @@ class Engine:
                 call.keep()
             if probe.children and call.kept:
                 call.on_return()
+            if call.stop and call.kept:
+                call.after_prologue(lambda _: None)  # there `frame variable` is right
             for observer in self.observers:
                 self.guarded(probe.at, observer, call)
         if not (probe.definition.stop and call.kept):

@@ -82,6 +82,17 @@ class Sites:
         """Return a tap at an address of the running process."""
         return self.tap(self.breakpoint.GetTarget().ResolveLoadAddress(address), handler, enabled)
 
+    def write_again(self, module: lldb.SBModule) -> None:
+        """Put in the breakpoints of a library that has been unloaded and loaded at one address.
+
+        lldb-server fails to remove one from unmapped memory, and then takes it to be still there
+        (NativeProcessProtocol.cpp).
+        """
+        for site in self._sites.values():
+            if site.location.IsEnabled() and site.location.GetAddress().GetModule() == module:
+                site.location.SetEnabled(False)
+                site.location.SetEnabled(True)
+
     def holds(self, pc: int) -> bool:
         """Return whether an address is, or was, one of these places."""
         return bool(self.breakpoint.FindLocationByAddress(pc).IsValid())

@@ -44,7 +44,9 @@ class StackFrame:
     @property
     def function(self) -> str:
         """The function's demangled name, or an empty string."""
-        return self.frame.GetFunctionName() or ""
+        name: str = self.frame.GetFunctionName() or ""
+        # lldb writes an extern "C" function of a C++ file as `::f(int)`. Its symbol is `f`.
+        return name[2:].partition("(")[0] if name.startswith("::") else name
 
     def register(self, name: str) -> int | None:
         """Return a register. Above frame 0, only those that calls preserve can be had."""

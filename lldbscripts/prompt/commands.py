@@ -11,7 +11,6 @@ import lldb
 
 from .. import hooks
 from ..explain.address import explain_address
-from ..faults.watch import Fault, crash_signal
 from ..probes.spec import ProbeSpec, SpecError, parse_probe
 from ..probes.user import add_probe
 from ..process.abi import UnknownCpu
@@ -99,7 +98,7 @@ def crash(request: Request) -> str:
     Usage: dbg crash
     """
     session = request.session
-    if not session.crash and not _capture(request.stopped):
+    if not session.crash and not request.stopped.capture_present():
         raise CommandError("no thread is stopped at a crash; `dbg values` shows what was recorded")
     return render_text(full_report(session))
 
@@ -128,7 +127,7 @@ def save(request: Request) -> str:
     """
     session = request.session
     if not session.crash and request.context.GetProcess().GetState() == lldb.eStateStopped:
-        _capture(session)
+        session.capture_present()
     report = full_report(session)
     folder = bundle.create_bundle(
         Path(_unquote(request.text)).expanduser() if request.text else None
@@ -178,17 +177,6 @@ def _command_class(function: Callable[[Request], str]) -> type:
             return long_help
 
     return Command
-
-
-def _capture(session: Session) -> bool:
-    """Return whether a thread is stopped at a crash signal, having captured it as the crash."""
-    inferior = session.engine.inferior()
-    for thread in (inferior.process.GetSelectedThread(), *inferior.process):
-        signal = crash_signal(inferior, thread)
-        if signal:
-            session.capture(Fault(thread.GetThreadID(), signal))
-            return True
-    return False
 
 
 def _number(frame: StackFrame, text: str) -> int | None:

@@ -9,8 +9,10 @@ import lldb
 from .. import hooks
 from ..probes.spec import ProbeSpec
 from ..probes.user import add_probe
+from ..report.text import render_text
 from ..session import Session
 from . import commands
+from .reports import full_report
 
 
 class Prompt:
@@ -40,4 +42,12 @@ def install(debugger: lldb.SBDebugger, internal_dict: dict[str, Any]) -> None:
             hooks.add_breakpoint(target)
         session = hooks.session_of(target)
         if session and target.GetProcess().GetState() == lldb.eStateStopped:
-            session.engine.catch_up()
+            _greet(session)
+
+
+def _greet(session: Session) -> None:
+    """Catch up with a process that was stopped before the import, perhaps at its crash."""
+    if session.host is None and session.capture_present():
+        print(render_text(full_report(session)))
+    else:
+        session.engine.catch_up()

@@ -239,6 +239,7 @@ class Hold(TypedDict, total=False):
     seconds: float
     function: str
     function_offset: str
+    landmark: str  # finds the place in a rebuilt function, such as "call 1 to malloc"
     tid: int
 
 

@@ -1,0 +1,72 @@
+import pytest
+
+from lldbscripts.probes.budget import FIRST_HITS, Budget
+from lldbscripts.probes.spec import Place, SpecError, parse_place, parse_probe
+from lldbscripts.process.names import names_function
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("f", Place(None, "f", None)),
+        ("libc++_shared.so!a::f(int)", Place("libc++_shared.so", "a::f(int)", None)),
+        ("libc++.so+0x1A0", Place("libc++.so", None, 0x1A0)),
+        ("Flag::operator!", Place(None, "Flag::operator!", None)),
+    ],
+)
+def test_places(text, place):
+    assert parse_place(text) == place
+
+
+def test_a_whole_probe_on_one_line():
+    assert parse_probe("a::f(int, long) n=arg2 s=str(this->name) under g if n>=0x10") == {
+        "at": "a::f(int, long)",
+        "capture": {"n": "arg2", "s": "str(this->name)"},
+        "under": "g",
+        "when": "n>=0x10",
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "!f",
+        "lib.so!",
+        "lib.so+12",
+        "0x1234",
+        "f n=arg0",
+        "f n=g()",
+        "f if arg1",
+        'f if a == "b"',
+    ],
+)
+def test_a_wrong_probe_is_refused(text):
+    with pytest.raises(SpecError):
+        parse_probe(text)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "demangled", "matches"),
+    [
+        ("Graph::Configure", "et::qnn::Graph::Configure(std::string const&)", True),
+        ("Graph::Configure", "et::qnn::HtpGraph::Configure()", False),
+        ("ort::allocate", "ort::(anonymous namespace)::allocate(void*)", True),
+        ("Box::put", "void ns::Box<std::pair<int, long>>::put<int>(int) const", True),
+        ("f(long)", "f(int)", False),
+        ("f(char const*, int)", "f(char const*,int)", True),
+        ("run", "run(int)::$_0::operator()() const", False),
+        ("A::operator<", "A::operator<(A const&)", True),
+    ],
+)
+def test_function_names(wanted, demangled, matches):
+    assert names_function(wanted, demangled) is matches
+
+
+def test_a_default_budget_grows_where_hits_are_cheap():
+    def hits(seconds_a_hit):
+        budget = Budget(None, None, now=0)
+        budget.fit(seconds_a_hit)
+        return next(n for n in range(1, 9999) if budget.spend(now=0) or budget.spent)
+
+    assert [hits(cost) for cost in (1.0, 0.05, 0.001)] == [FIRST_HITS, 60, 1000]
