@@ -6,7 +6,7 @@ INSTALL := .ci/install-packages
 
 VENV_PACKAGES := python3 python3-venv
 DEMO_PACKAGES := $(VENV_PACKAGES) g++ lldb-19 libxnnpack-dev libpthreadpool-dev
-QUICK_PACKAGES := $(DEMO_PACKAGES) adb git llvm-19 clang-19 libc++-19-dev libc++abi-19-dev \
+QUICK_PACKAGES := $(DEMO_PACKAGES) adb gdb git llvm-19 clang-19 libc++-19-dev libc++abi-19-dev \
     g++-aarch64-linux-gnu g++-arm-linux-gnueabihf default-jdk-headless:javac
 TEST_PACKAGES := $(QUICK_PACKAGES) cpio debian-archive-keyring npm:npm
 

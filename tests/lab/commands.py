@@ -23,7 +23,7 @@ def lldb_under_test() -> str:
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """A finished command. `assert result.status == 1, result` shows all of it."""
+    """A finished command."""
 
     command: list[str]
     status: int
@@ -49,7 +49,7 @@ class Result:
         """Return the first probe of the report whose place contains `at`."""
         return next(probe for probe in self.report["probes"] if at in probe["at"])
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         streams = f"--- stdout\n{self.stdout}\n--- stderr\n{self.stderr}"
         return f"{shlex.join(self.command)}\nended with status {self.status}\n{streams}"
 
@@ -58,6 +58,8 @@ def _finish(command: list[str], input: str = "", **options) -> tuple[int, str, s
     done = subprocess.run(
         command, input=input, capture_output=True, text=True, errors="replace", **options
     )
+    # pytest shortens an assertion's message, but shows all that a failing test printed.
+    print(f"$ {shlex.join(command)}\n{done.stderr}{done.stdout}[status {done.returncode}]")
     return done.returncode, done.stdout, done.stderr
 
 
