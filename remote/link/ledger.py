@@ -10,9 +10,11 @@ EXEC = b";reason:exec;"
 
 _TRACED = 100
 _RESUMES = re.compile(rb"vCont;|[cs]$|[CS][0-9a-f]{2}")
+_ASKS_FOR_A_STOP = (b"vAttach", b"vRun", b"?", b"k", b"vKill")
 _THREAD = re.compile(rb"p([0-9a-f]+)\.[0-9a-f]+")
 _STOPPED_THREAD = re.compile(rb"thread:" + _THREAD.pattern)
 _END = re.compile(rb"([WX])([0-9a-f]{2})(?:;|$)")
+_SUDDEN_END = re.compile(rb"X09;process:[0-9a-f]+")  # SIGKILL ends even a stopped process
 
 
 class Ending(NamedTuple):
@@ -34,6 +36,7 @@ class Ledger:
         self.resumed = False
         self.ending: Ending | None = None
         self.requests = 0
+        self.stop = b""  # the reply that told of the stop in which the process stands, or died
         self._points: set[bytes] = set()  # breakpoints and watchpoints, less their Z
         self._pid: int | None = None  # the server also holds each forked child for a moment
         self._selected: int | None = None
@@ -55,7 +58,8 @@ class Ledger:
         self.pending = request
         self.killed_by_request = self.killed_by_request or request.startswith((b"k", b"vKill"))
         self.requests += 1
-        self.resumed = self.resumed or self.running
+        if self.running:
+            self.resumed, self.stop = True, b""
         if request.startswith(b"Z"):
             self._points.add(request[1:])
         elif request.startswith(b"Hg") and (thread := _THREAD.match(request, 2)):
@@ -68,7 +72,7 @@ class Ledger:
         request = self.pending or b""
         if self.running and reply.startswith(b"O") and reply != b"OK":
             return  # the program's output
-        if self.running or request.startswith((b"vAttach", b"vRun", b"?", b"k", b"vKill")):
+        if self.running or request.startswith(_ASKS_FOR_A_STOP) or _SUDDEN_END.fullmatch(reply):
             self._stopped(reply)
         elif reply == b"OK":
             self._agreed(request)
@@ -103,7 +107,7 @@ class Ledger:
             self.ending = Ending(ended[1] == b"X", int(ended[2], 16))
             self.holds_process = False
         elif reply.startswith((b"T", b"S")):
-            self.holds_process = True
+            self.holds_process, self.stop = True, reply
             if self._pid is None and (thread := _STOPPED_THREAD.search(reply)):
                 self._pid = int(thread[1], 16)
             if EXEC in reply:

@@ -16,16 +16,9 @@ from remote.link.ledger import EXEC, Ledger
 from remote.link.loopback import Doorway, hang_up
 from remote.link.packets import ACK, INTERRUPT, frame, payload_of, read_items
 from remote.link.patches import Patches
+from remote.link.shortcuts import Shortcuts
 from remote.link.stand_ins import LAUNCH_REQUESTS, StandIns
 
-# With these answers lldb's own loader finds no linker and no library, and so stays out of the way.
-_NO_LIBRARIES = {
-    b"qXfer:auxv:": b"l",
-    b"qXfer:libraries-svr4:": b'l<library-list-svr4 version="1.0"></library-list-svr4>',
-    b"qModuleInfo:": b"",
-    b"jModulesInfo:": b"",
-    b"qShlibInfoAddr": b"",
-}
 _PATIENCE = 30.0  # stopping hundreds of threads on a busy phone takes seconds
 
 
@@ -53,7 +46,7 @@ class Relay:
         self.client_gone = threading.Event()
         self._server = server
         self._client: socket.socket | None = None
-        self._own_answers = _NO_LIBRARIES if hide_libraries else {}
+        self._shortcuts = Shortcuts(hide_libraries=hide_libraries)
         self._never_kill = never_kill
         self._patches = patches
         self._lent = False
@@ -80,6 +73,8 @@ class Relay:
         """Carry an lldb's requests until it leaves, or the connection is taken back."""
         with self._changed:
             self._client, self._lent = client, not self._taken_back
+            if self.lost:
+                hang_up(client)
         for item in read_items(client):
             if not self._carry(item):
                 break
@@ -124,10 +119,10 @@ class Relay:
         with self._changed:
             if not self._lent:
                 return False
-            for start, reply in self._own_answers.items():
-                if request and request.startswith(start):
-                    self._send(self._client, frame(reply))
-                    return True
+            known = self._shortcuts.answer(request) if request and not self.ledger.acks else None
+            if known is not None:
+                self._send(self._client, frame(known))
+                return True
             if request and request.startswith(LAUNCH_REQUESTS):
                 item = frame(self.stand_ins.reveal(request))
             elif request and self._patches:
@@ -155,6 +150,7 @@ class Relay:
                     if self._patches and self.ledger.running and EXEC in reply:
                         self._patches.start_over()
                     self._reply, self._asking = reply, False
+                    self._shortcuts.learn(self.ledger.pending or b"", reply)
                     self.ledger.answered(reply)
                     self._changed.notify_all()
             if lent:

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -20,6 +20,7 @@ class Cancel:
 
     def __init__(self) -> None:
         self.requested = False
+        self.on_ctrl_c: Callable[[float], None] = lambda when: None  # at a prompt it ends nothing
         self._breakable = False
 
     def request(self) -> None:

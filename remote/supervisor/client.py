@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import pickle
 import queue
@@ -10,15 +11,18 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from lldbscripts.report.model import Report
 from remote.errors import DbgctlError
 from remote.link.loopback import Doorway, hang_up
 from remote.plan import Plan
 from remote.progress import Event, Progress, Prompt
+from remote.supervisor.terminal import keeping_terminal_modes
 
 ADDRESS_VARIABLE = "DBGCTL_CLIENT"
 ENDING_SIGNALS = [
@@ -31,7 +35,15 @@ _BOOTSTRAP = (
     "from remote.supervisor.main import main; main()"
 )
 
+_MOST_SIGNALS = 3  # after which the user is no longer kept waiting
+
 Result = Report | DbgctlError
+
+
+class CtrlC(NamedTuple):
+    """The key, pressed at lldb's prompt at a time of day."""
+
+    time: float
 
 
 def run(plan: Plan, progress: Progress) -> Report:
@@ -47,7 +59,8 @@ def run_all(plans: list[Plan], progress_for: Callable[[Plan], Progress]) -> list
     news: queue.SimpleQueue[tuple[_Supervisor, Event | Result]] = queue.SimpleQueue()
     supervisors: list[_Supervisor] = []
     results: dict[_Supervisor, Result] = {}
-    with _forwarding_signals(supervisors):
+    prompts = any(plan.interactive for plan in plans)
+    with keeping_terminal_modes() if prompts else nullcontext(), _forwarding_signals(supervisors):
         try:
             supervisors.extend(_Supervisor(plan, progress_for(plan), news) for plan in plans)
             while len(results) < len(supervisors):
@@ -117,8 +130,8 @@ class _Supervisor:
                         if not isinstance(message, Event):
                             return
         lost = DbgctlError(
-            "dbgctl's supervisor process was killed, so nothing was left to detach.",
-            "An attached process may still have breakpoints in it: restart it.\n"
+            "dbgctl's supervisor process was killed, and what it had captured is lost.",
+            "The device takes an attached process's breakpoints out where it may.\n"
             "`dbgctl clean` removes what is left on the device.",
         )
         news.put((self, lost))
@@ -126,12 +139,18 @@ class _Supervisor:
 
 @contextmanager
 def _forwarding_signals(supervisors: list[_Supervisor]) -> Iterator[None]:
+    presses = itertools.count(1)
+
     def forward(number: int, frame: object) -> None:
         if not supervisors:
             raise KeyboardInterrupt
+        if number == signal.SIGINT and supervisors[0].at_prompt:  # there it is lldb's key
+            supervisors[0].tell(CtrlC(time.time()))
+            return
         for supervisor in supervisors:
-            if number != signal.SIGINT or not supervisor.at_prompt:  # there it is lldb's key
-                supervisor.tell("interrupt")
+            supervisor.tell("interrupt")
+        if number == signal.SIGINT and next(presses) >= _MOST_SIGNALS:
+            raise KeyboardInterrupt  # the supervisors finish by themselves
 
     in_main = threading.current_thread() is threading.main_thread()
     wanted = [n for n in ENDING_SIGNALS if n != getattr(signal, "SIGHUP", None) or _heeds(n)]

@@ -19,6 +19,7 @@ import lldbscripts
 from lldbscripts.driver.messages import Message, encode
 from remote.hosts import HostLldb
 from remote.link.loopback import Doorway, hang_up
+from remote.supervisor.aliases import Aliases
 
 LOADER = Path(lldbscripts.__file__).resolve().parent / "loader" / "dbgctl.py"
 
@@ -31,6 +32,11 @@ def lldb_quote(word: object) -> str:
     """Return a path or a name as one word of an lldb command."""
     escaped = "".join(f"\\{letter}" if letter in '"\\`$' else letter for letter in str(word))
     return f'"{escaped}"'
+
+
+def import_command(aliases: Aliases) -> str:
+    """Return the lldb command that loads dbgctl's scripts."""
+    return f"command script import {lldb_quote(aliases.path(LOADER).as_posix())}"
 
 
 class Debugger:
@@ -51,7 +57,8 @@ class Debugger:
         self._sending = threading.Lock()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
         doorway = Doorway(guarded=True)
-        load = f"command script import {lldb_quote(LOADER.as_posix())}"
+        self.aliases = Aliases()
+        load = import_command(self.aliases)
         self._process = subprocess.Popen(
             [*lldb.argv, "--no-lldbinit", "--source-quietly", "--one-line", load]
             + ([] if interactive else ["--batch"]),
@@ -98,6 +105,7 @@ class Debugger:
         """End lldb and drop its log."""
         self.stop()
         self._output.close()
+        self.aliases.close()
 
     def _flush(self) -> None:
         with self._sending, suppress(OSError):

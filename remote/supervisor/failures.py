@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from lldbscripts.driver.messages import Message
+from lldbscripts.faults.signals import signal_name
 from remote.devices.base import Device
 from remote.errors import DbgctlError, LinkError
+from remote.link.ledger import Ending
 from remote.link.relay import Relay
 from remote.supervisor.debugger import Debugger
 from remote.supervisor.subjects.base import Start
@@ -26,6 +28,8 @@ def of_driver(
         )
     if relay.lost and relay.ledger.ending is None:
         return lost_server(device)
+    if relay.ledger.ending and (start.pid or relay.ledger.resumed):
+        return _ended_early(relay.ledger.ending)
     if message["kind"] == "failed":
         return DbgctlError("dbgctl failed inside lldb. Please report this:", message["trace"])
     reason = str(message["reason"]).rstrip(".")
@@ -35,6 +39,12 @@ def of_driver(
     if "No such file" in reason:
         remedy = "It is there, so its dynamic linker is not: was it built for another system?"
     return DbgctlError(f"cannot start {start.executable}: {reason}.", remedy)
+
+
+def _ended_early(ending: Ending) -> DbgctlError:
+    signalled, number = ending
+    how = f"of {signal_name(number)}" if signalled else f"with status {number}"
+    return DbgctlError(f"the process ended {how} while it was being read.", "Start it again.")
 
 
 def not_attached(pid: int | None, reason: str) -> DbgctlError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import pickle
 import signal
@@ -16,7 +17,9 @@ from remote.link.loopback import knock
 from remote.plan import Plan
 from remote.progress import Event, Prompt
 from remote.supervisor.cancel import Cancel
-from remote.supervisor.client import ADDRESS_VARIABLE, ENDING_SIGNALS
+from remote.supervisor.client import ADDRESS_VARIABLE, ENDING_SIGNALS, CtrlC
+
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class _Client:
@@ -43,8 +46,11 @@ class _Client:
     def _listen(self) -> None:
         with suppress(OSError, EOFError):
             while True:
-                if pickle.load(self._stream) == "prompt":
+                message = pickle.load(self._stream)
+                if message == "prompt":
                     self._terminal_free.set()
+                elif isinstance(message, CtrlC):
+                    self._cancel.on_ctrl_c(message.time)
                 else:
                     self._cancel.request()
         self._cancel.request()
@@ -61,8 +67,18 @@ def main() -> None:
         client.send(_carry_out(client, cancel, terminal_group))
     except DbgctlError as error:
         client.send(error)
-    except Exception:  # noqa: BLE001 - the command line words it
-        client.send(DbgctlError("dbgctl has a bug. Please report this:", traceback.format_exc()))
+    except Exception as error:  # noqa: BLE001 - the command line words it
+        client.send(_unforeseen(error))
+
+
+def _unforeseen(error: Exception) -> DbgctlError:
+    if isinstance(error, OSError) and error.errno in _SHORTAGES:
+        return DbgctlError(
+            f"this computer refused: {error.strerror}"
+            + (f": {error.filename}." if error.filename else "."),
+            "Free some of it, or set TMPDIR, DBGCTL_CACHE_DIR and --out to another disk.",
+        )
+    return DbgctlError("dbgctl has a bug. Please report this:", traceback.format_exc())
 
 
 def _carry_out(client: _Client, cancel: Cancel, terminal_group: int | None) -> Report:

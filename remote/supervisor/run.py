@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lldbscripts.driver.messages import Message, ModuleOrder, RunOrder
+from lldbscripts.driver.messages import Lesson, Message, ModuleOrder, RunOrder
 from lldbscripts.faults.signals import signal_name
 from lldbscripts.report.model import Report, new_report
 from remote.deploy.server import RunningServer
@@ -22,12 +22,13 @@ from remote.supervisor import failures
 from remote.supervisor.cancel import Cancel, Cancelled
 from remote.supervisor.debugger import Debugger
 from remote.supervisor.release import release, wake
+from remote.supervisor.salvage import salvage
 from remote.supervisor.subjects.base import Start
 from remote.supervisor.supplies import Supplies
 from remote.supervisor.watchdog import Watchdog
 
 _POLL_SECONDS = 0.1
-_HALT_SECONDS = 2.0
+_HALT_SECONDS = 3.0
 _SIGNAL_SECONDS = 1.0
 
 
@@ -52,9 +53,11 @@ class Run:
         self.error: DbgctlError | None = None
         self.report = new_report("live", "error")
         self.runtimes: dict[str, list[str]] = {}
+        self.lesson: Lesson = {}
         self._tools = tools
         self._on_armed = on_armed
         self._expected: list[ModuleOrder] = []
+        self._libraries: dict[str, object] = {"modules": [], "deferred": []}
         self.prompted = False
         self._woken = False
         self._halted_at: float | None = None
@@ -63,7 +66,8 @@ class Run:
         """Return the run's report. `error` then says if something went wrong with it."""
         tools = self._tools
         with tools.cancel.breakable():
-            order["program"] = str(tools.supplies.supplier.executable(self.start.executable))
+            program = tools.supplies.supplier.executable(self.start.executable)
+            order["program"] = str(tools.debugger.aliases.path(program))
             self._expected = tools.supplies.begin(self.start.executable, self.start.pid)
             trace = tools.debugger.note if os.environ.get("DBGCTL_TRACE") else None
             link = server.connect()
@@ -76,16 +80,14 @@ class Run:
             tools.debugger.send("run", order=order)
             self._follow(relay)
         except Cancelled:
-            self._cut_short(None)
+            self._cut_short(relay, None)
         except DbgctlError as error:
-            self._cut_short(None if self._caused_by_a_signal(error) else error)
-            if isinstance(error, LinkError):
-                relay.close()  # nothing would answer
+            self._cut_short(relay, None if self._caused_by_a_signal(error) else error)
         finally:
             self._read_ending(relay)
             harm = release(relay, server, self.start, self.report)
             tools.debugger.note(f"let the process go, after {relay.ledger.requests} requests")
-        if harm:
+        if harm and not self.report["crashes"]:
             self.error = failures.with_harm(self.error, harm)
         return self.report
 
@@ -138,6 +140,7 @@ class Run:
         kind, tools = message["kind"], self._tools
         if kind in ("checkpoint", "done"):
             self.report, self.runtimes = message["report"], message["runtimes"]
+            self.lesson = message.get("lesson", {})
         elif kind == "armed":
             self.armed, self.pid = True, message["pid"]
             self._on_armed(self)
@@ -156,22 +159,26 @@ class Run:
         return bool(kind == "done")
 
     def _answer(self, question: Message) -> object:
-        kind, supplies = question["kind"], self._tools.supplies
+        kind, supplies, debugger = question["kind"], self._tools.supplies, self._tools.debugger
         if kind == "prompt":
             self.prompted = True
+            self._tools.cancel.on_ctrl_c = lambda when: debugger.send("ctrl-c", time=when)
             self._tools.progress(Prompt())
             return None
         if kind == "expected":
-            return self._expected
-        with self._tools.cancel.breakable():
-            if kind == "libraries":
-                return supplies.libraries(question["pid"])
-            if kind == "covering":
-                return supplies.covering(question["addresses"])
-            if kind == "size":
-                return supplies.size(question["path"])
+            return debugger.aliases.modules(self._expected)
+        if kind == "size":
+            return supplies.size(question["path"])
+        if kind == "read":
             data = supplies.read(question["path"])
             return None if data is None else data.decode("latin-1")
+        # An interruption ends the fetching, and a capture goes on with the libraries that it has.
+        with suppress(Cancelled), self._tools.cancel.breakable():
+            if kind == "covering":
+                return debugger.aliases.modules(supplies.covering(question["addresses"]))
+            fresh = supplies.libraries(question["pid"])
+            self._libraries = {**fresh, "modules": debugger.aliases.modules(fresh["modules"])}
+        return [] if kind == "covering" else self._libraries
 
     def _conclude(self, relay: Relay) -> None:
         outcome = self.report["outcome"]
@@ -181,8 +188,10 @@ class Run:
             self.report["outcome"] = "error" if self.error else "detached"
         elif outcome == "crashed":
             self.error = None
+        elif outcome == "interrupted":
+            salvage(self.report, relay.ledger.stop, self._tools.supplies)
 
-    def _cut_short(self, error: DbgctlError | None) -> None:
+    def _cut_short(self, relay: Relay, error: DbgctlError | None) -> None:
         self.error = error
         self._tools.debugger.stop()
         with suppress(queue.Empty):
@@ -191,6 +200,11 @@ class Run:
         self.report.pop("exit_code", None)
         if not self.report["crashes"]:
             self.report["outcome"] = "error" if error else "interrupted"
+        if isinstance(error, LinkError):
+            relay.close()  # nothing would answer
+        if not self.prompted:
+            reachable = None if isinstance(error, LinkError) else self._tools.supplies
+            salvage(self.report, relay.ledger.stop, reachable)
 
     def _read_ending(self, relay: Relay) -> None:
         """Take the process's end from the protocol, where a signal differs from a status."""

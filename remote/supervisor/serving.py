@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from lldbscripts.driver.messages import ModuleOrder
@@ -21,8 +21,9 @@ from remote.link.relay import Relay
 from remote.plan import Plan, Running
 from remote.progress import Listening, Progress
 from remote.supervisor import failures
+from remote.supervisor.aliases import Aliases
 from remote.supervisor.cancel import Cancel, Cancelled
-from remote.supervisor.debugger import LOADER, lldb_quote
+from remote.supervisor.debugger import import_command, lldb_quote
 from remote.supervisor.release import detach
 from remote.supervisor.supplies import Supplies, library_hints
 from remote.supervisor.watchdog import LinkWatch
@@ -52,7 +53,11 @@ def serve(plan: Plan, progress: Progress, cancel: Cancel) -> Report:
                 relay = Relay(link, never_kill=True, patches=Patches(server, process.pid))
                 cleanup.callback(relay.close)
             doorway = Doorway(guarded=False)
-            progress(Listening(_commands(device, program, modules, doorway.port)))
+            aliases = cleanup.enter_context(closing(Aliases()))
+            commands = _commands(
+                device, aliases.path(program), aliases.modules(modules), doorway.port
+            )
+            progress(Listening([*commands, import_command(aliases)]))
             _lend_and_detach(device, process, server, relay, doorway, cancel)
         except Cancelled:
             pass
@@ -115,4 +120,4 @@ def _commands(device: Device, program: Path, modules: list[ModuleOrder], port: i
         for module in modules
         if module["symbol_file"]
     ]
-    return [*commands, f"command script import {lldb_quote(LOADER.as_posix())}"]
+    return commands
