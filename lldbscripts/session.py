@@ -11,7 +11,7 @@ from typing import Protocol
 import lldb
 
 from .capture.crash import capture_crash, complete_stacks, stacks
-from .faults.watch import Fault, FaultWatch, crash_signal
+from .faults.watch import Fault, FaultWatch, crash_signal, has_crash_signal
 from .packs.api import Pack
 from .probes import summary
 from .probes.engine import Engine
@@ -156,12 +156,12 @@ class Session:
             return Stop.EXEC
         if wanted:
             return Stop.BREAK
-        routine = stopped and all(self._is_routine(inferior, thread) for thread in stopped)
+        routine = stopped and all(self._is_routine(thread) for thread in stopped)
         return Stop.ROUTINE if routine else Stop.OTHER
 
-    def _is_routine(self, inferior: Inferior, thread: lldb.SBThread) -> bool:
+    def _is_routine(self, thread: lldb.SBThread) -> bool:
         if thread.GetStopReason() != lldb.eStopReasonBreakpoint:
-            return crash_signal(inferior, thread) is not None
+            return has_crash_signal(thread)
         # lldb stops for a thread whose breakpoint was taken out by another thread's callback.
         owners = map(thread.GetStopReasonDataAtIndex, range(0, thread.GetStopReasonDataCount(), 2))
         sites = self.engine.sites

@@ -28,14 +28,22 @@ _CHECKPOINT_SECONDS = 0.5
 
 
 class SupervisorFiles:
-    """The device's files, read by the supervisor."""
+    """The device's files, read by the supervisor, each at most once a stop."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, target: lldb.SBTarget) -> None:
         self._channel = channel
+        self._target = target
+        self._known: dict[str, tuple[int, str | None]] = {}
+
+    def know(self, path: str, text: str | None) -> None:
+        """Keep a file, as the supervisor sent it, for the rest of this stop."""
+        self._known[path] = self._target.GetProcess().GetStopID(), text
 
     def read(self, path: str) -> bytes | None:
         """Return a file's contents, or None."""
-        text = self._channel.ask("read", path=path)
+        if self._known.get(path, (None,))[0] != self._target.GetProcess().GetStopID():
+            self.know(path, self._channel.ask("read", path=path))
+        text = self._known[path][1]
         return None if text is None else str(text).encode("latin-1")
 
     def size(self, path: str) -> int | None:
@@ -48,7 +56,8 @@ class SupervisorHost:
     """Keeps lldb's modules equal to the process's, and the supervisor's report up to date."""
 
     def __init__(self, session: Session, channel: Channel) -> None:
-        self.files: Files = SupervisorFiles(channel)
+        self._files = SupervisorFiles(channel, session.target)
+        self.files: Files = self._files
         self.deferred: list[str] = []
         self.modules: dict[tuple[str, int], lldb.SBModule] = {}
         self._session = session
@@ -65,7 +74,9 @@ class SupervisorHost:
 
     def refresh(self) -> None:
         """Add the wanted libraries that have loaded, and drop those that are gone."""
-        answer = self._channel.ask("libraries", pid=self._target.GetProcess().GetProcessID())
+        pid = self._target.GetProcess().GetProcessID()
+        answer = self._channel.ask("libraries", pid=pid)
+        self._files.know(f"/proc/{pid}/maps", answer["maps"])
         self.deferred = answer["deferred"]
         wanted = {(order["file"], order["start"]) for order in answer["modules"]}
         for key in [key for key in self.modules if key not in wanted]:

@@ -13,7 +13,7 @@ from typing import Callable, NamedTuple
 import lldb
 
 from ..probes.engine import Engine
-from ..probes.sites import Handler, Tap
+from ..probes.sites import Handler
 from ..process.files import PacketFiles
 from ..process.frame import StackFrame
 from ..process.inferior import Inferior
@@ -28,6 +28,7 @@ _ART_HOOKS = {"art_sigsegv_fault": signals.SIGSEGV, "art_sigbus_fault": signals.
 _DEBUGGERD = "__dl__ZL24debuggerd_signal_handleriP7siginfoPv"
 _MOST_REMEMBERED = 256
 _MOST_NESTED = 8
+_SIGINFO_USED = 32
 _WARY_SECONDS = 10
 
 
@@ -47,7 +48,7 @@ class FaultWatch:
         self._engine = engine
         self._complete_stack = complete_stack
         self._hooked: set[int] = set()
-        self._exits: list[Tap] = []
+        self._ways_out: list[tuple[lldb.SBAddress, Handler]] = []  # tapped at the first fault
         self._passed: dict[tuple[int, int, int], Signal] = {}
         self._unseen: set[int] = set()  # signals that have gone to a handler without a stop
         self._wary_until = 0.0
@@ -56,15 +57,18 @@ class FaultWatch:
     def library_loaded(self, library: Library) -> None:
         """Watch the places in a library where a fault turns out to be fatal."""
         for name, number in _ART_HOOKS.items():
-            if self._tap(library, name, self._at_art_hook, enabled=True):
+            hook = library.symbol(name)
+            if hook and self._engine.sites.tap(library.resolve(hook), self._at_art_hook):
                 self._hooked.add(number)
         ways_out = [(_DEBUGGERD, self._at_debuggerd)]
         if library.symbol("sigaction") is not None:
             ways_out += [("_exit", self._at_exit), ("kill", self._at_kill)]
         for name, handler in ways_out:
-            tap = self._tap(library, name, handler, enabled=bool(self._passed))
-            if tap and tap not in self._exits:
-                self._exits.append(tap)
+            address = library.symbol(name)
+            if address is not None:
+                self._ways_out.append((library.resolve(address), handler))
+        if self._passed:
+            self._watch_ways_out()
 
     def judge(self, inferior: Inferior) -> Fault | None:
         """Return the fatal fault of this stop, or None if the process may well go on."""
@@ -102,8 +106,11 @@ class FaultWatch:
         self._passed[place] = signal
         if len(self._passed) > _MOST_REMEMBERED:
             del self._passed[next(iter(self._passed))]
-        for tap in self._exits:
-            tap.enable()
+        self._watch_ways_out()
+
+    def _watch_ways_out(self) -> None:
+        while self._ways_out:
+            self._engine.sites.tap(*self._ways_out.pop())
 
     def _at_art_hook(self, frame: StackFrame) -> bool:
         """The app's own handlers come next and may yet recover, so only watch more closely."""
@@ -180,27 +187,31 @@ class FaultWatch:
         value = frame.register(inferior.abi.arguments[index])
         return None if value is None else value % 2**32
 
-    def _tap(self, library: Library, name: str, handler: Handler, enabled: bool) -> Tap | None:
-        address = library.symbol(name)
-        if address is None:
-            return None
-        return self._engine.sites.tap(library.resolve(address), handler, enabled)
+
+def has_crash_signal(thread: lldb.SBThread) -> bool:
+    """Return whether a thread is stopped with a signal of a kind that can mean a crash."""
+    signalled = thread.GetStopReason() == lldb.eStopReasonSignal
+    return bool(signalled and thread.GetStopReasonDataAtIndex(0) in CRASH_SIGNALS)
 
 
 def crash_signal(inferior: Inferior, thread: lldb.SBThread) -> Signal | None:
     """Return the signal that a thread is stopped with, if it is of a kind that means a crash."""
-    if thread.GetStopReason() != lldb.eStopReasonSignal:
+    if not has_crash_signal(thread):
         return None
     number = thread.GetStopReasonDataAtIndex(0)
-    if number not in CRASH_SIGNALS:
-        return None
-    info = thread.GetSiginfo() if hasattr(thread, "GetSiginfo") else None
-    if info is not None and info.GetError().Success() and info.GetByteSize() >= 32:
-        data = info.GetData().ReadRawData(lldb.SBError(), 0, 32)
-        signal = signals.parse_siginfo(data, inferior.word) if data else None
-        if signal and signal.number == number:
-            return signal
+    data = inferior.core_notes.siginfo if inferior.core_notes else _siginfo(thread)
+    signal = signals.parse_siginfo(data, inferior.word) if data else None
+    if signal and signal.number == number:
+        return signal
     return signals.parse_description(number, thread.GetStopDescription(256))
+
+
+def _siginfo(thread: lldb.SBThread) -> bytes | None:
+    info = thread.GetSiginfo() if hasattr(thread, "GetSiginfo") else None
+    if info is None or info.GetError().Fail() or info.GetByteSize() < _SIGINFO_USED:
+        return None
+    data: bytes | None = info.GetData().ReadRawData(lldb.SBError(), 0, _SIGINFO_USED)
+    return data
 
 
 def _place(thread: lldb.SBThread) -> tuple[int, int, int]:

@@ -97,8 +97,7 @@ class Call(Recorder):
 
     def after_prologue(self, step: Step) -> None:
         """Run `step` where the debug info's variables are good: now, or some instructions on."""
-        function = self.frame.frame.GetFunction()
-        size = function.GetPrologueByteSize() if self.at_entry and function.IsValid() else 0
+        size = self.frame.prologue_to_wait_for() if self.at_entry else 0
 
         def arrived(frame: StackFrame) -> bool:
             if frame.tid != self.tid or tap is None:
@@ -107,8 +106,7 @@ class Call(Recorder):
             self._prologues -= 1
             return self._resume(frame, [step])
 
-        optimized = size and function.GetIsOptimized()
-        tap = self._tap(self.frame.pc + size, arrived) if size and not optimized else None
+        tap = self._tap(self.frame.pc + size, arrived) if size else None
         if tap is None:
             step(self)
         else:

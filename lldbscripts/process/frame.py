@@ -75,6 +75,20 @@ class StackFrame:
             value.GetSummary(),
         )
 
+    def prologue_to_wait_for(self) -> int:
+        """Return, at a function's entry, how many bytes on its arguments can be read by name.
+
+        Unoptimized code describes them as stack slots, which the prologue has yet to fill.
+        """
+        first = self.frame.GetVariables(True, False, False, True).GetValueAtIndex(0)
+        if not first.IsValid() or first.GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
+            return 0
+        function, here = self.frame.GetFunction(), self.frame.GetPCAddress().GetFileAddress()
+        # lldb finds no prologue in a function that is written on one line.
+        line_end = self.frame.GetLineEntry().GetEndAddress().GetFileAddress()
+        inside = here < line_end < function.GetEndAddress().GetFileAddress()
+        return int(function.GetPrologueByteSize() or (line_end - here if inside else 0))
+
     def is_local(self, path: str) -> bool:
         """Return whether a path starts at a local variable, which has no value at entry."""
         name = _FIRST_NAME.match(path)

@@ -10,6 +10,7 @@ import lldb
 
 from .abi import ARM64, abi_of
 from .commands import run_command, send_packet
+from .core import CoreNotes
 from .files import Files, PacketFiles
 from .library import Library
 from .maps import Region, parse_maps, region_at
@@ -53,6 +54,13 @@ class Inferior:
         """Whether this is a core file, and no process at all."""
         return "core" in (self.process.GetPluginName() or "")
 
+    @cached_property
+    def core_notes(self) -> CoreNotes | None:
+        """What a core file says beyond its memory and registers."""
+        if not self.is_core or not hasattr(self.process, "GetCoreFile"):
+            return None
+        return CoreNotes(self.process.GetCoreFile().fullpath or "", self.word)
+
     def untag(self, address: int) -> int:
         """Return an address without arm64's top byte (heap and MTE tags)."""
         return address & (2**56 - 1) if self.abi is ARM64 else address
@@ -73,6 +81,8 @@ class Inferior:
         if size <= 0 or not 0 <= address < 2 ** (8 * self.word) - size:
             return b"" if size == 0 else None
         data = self.process.ReadMemory(address, size, lldb.SBError())
+        if not data and self.is_core:  # a core leaves out the code, which the files have
+            data = self.target.ReadMemory(self._resolve(address), size, lldb.SBError())
         return bytes(data) if data is not None and len(data) == size else None
 
     def uint(self, address: int, size: int) -> int | None:
@@ -188,4 +198,4 @@ class Inferior:
             permissions = "".join(letter if on else "-" for letter, on in allowed) + "p"
             start, name = info.GetRegionBase(), info.GetName() or ""
             regions.append(Region(start, info.GetRegionEnd(), permissions, name=name))
-        return regions
+        return list(map(self.core_notes.named, regions)) if self.core_notes else regions

@@ -44,9 +44,10 @@ class Supplies:
         return self.libraries(pid)["modules"] if pid else []
 
     def libraries(self, pid: int) -> dict[str, Any]:
-        """Return the modules that lldb should have now, and the names of the others."""
+        """Return the modules that lldb should have now, the names of the others, and the map."""
         self.supplier.pid = pid
-        regions = parse_maps(decode(self.read(f"/proc/{pid}/maps") or b""))
+        maps = self.read(f"/proc/{pid}/maps") or b""
+        regions = parse_maps(decode(maps))
         if regions and self._regions and not _maps_file(regions, self._executable):
             self._find_executable(pid)
         self._regions = regions or self._regions
@@ -54,7 +55,11 @@ class Supplies:
         self.notes.update(dict.fromkeys(supply.skipped))
         starts = {region.start for region in self._regions}
         self._covered = [module for module in self._covered if module.start in starts]
-        return {"modules": _orders(supply.modules + self._covered), "deferred": supply.deferred}
+        return {
+            "modules": _orders(supply.modules + self._covered),
+            "deferred": supply.deferred,
+            "maps": maps.decode("latin-1"),
+        }
 
     def covering(self, addresses: list[int]) -> list[ModuleOrder]:
         """Return the libraries that hold some addresses."""

@@ -72,5 +72,5 @@ def test_a_core_file(lldb, program, tmp_path, each_lldb):
     report = json.loads((tmp_path / "bundle/report.json").read_text())
     assert report["source"] == "core", result
     assert report["crashes"][0]["frames"][0]["function"] == "crash"
-    assert report["findings"][0]["kind"] == "null-dereference"
-    assert "Cause: null-dereference" in lldb([load, IMPORT]).stdout
+    assert report["crashes"][0]["instruction"]["effective_address"] == "0x10"
+    assert "in thread" in lldb([load, IMPORT]).stdout

@@ -1,0 +1,64 @@
+"""The notes of an ELF core file that lldb reads but does not hand on. Nothing here imports lldb."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from .maps import Region
+
+_PT_NOTE = 4
+_NT_SIGINFO = 0x53494749
+_NT_FILE = 0x46494C45
+
+
+class CoreNotes:
+    """The fatal signal's siginfo and the mapped files, or as much of them as the file has."""
+
+    def __init__(self, path: str, word: int) -> None:
+        self._word = word
+        self._notes: dict[int, bytes] = {}
+        try:
+            with Path(path).open("rb") as core:
+                for kind, data in _notes(core, word):
+                    self._notes.setdefault(kind, data)  # the crashing thread's come first
+        except (OSError, struct.error):
+            pass  # a cut core: lldb has shown what it could of it
+
+    @property
+    def siginfo(self) -> bytes | None:
+        """The kernel's siginfo_t."""
+        return self._notes.get(_NT_SIGINFO)
+
+    def named(self, region: Region) -> Region:
+        """Return a region with the name and the offset of the file that it maps, if any."""
+        data, letter = self._notes.get(_NT_FILE), "Q" if self._word == 8 else "I"
+        if not data:
+            return region
+        count, page = struct.unpack_from(f"<2{letter}", data)
+        table_end = (2 + 3 * count) * self._word
+        table = struct.iter_unpack(f"<3{letter}", data[2 * self._word : table_end])
+        for (start, end, pages), name in zip(table, data[table_end:].split(b"\0")):
+            if start <= region.start < end:
+                offset = pages * page + region.start - start
+                return region._replace(offset=offset, name=name.decode(errors="replace"))
+        return region
+
+
+def _notes(core: BinaryIO, word: int) -> Iterator[tuple[int, bytes]]:
+    header_format, segment_format = (
+        ("<32xQ14xHH", "<I4xQ16xQ") if word == 8 else ("<28xI10xHH", "<II8xI")
+    )
+    table, entry_size, count = struct.unpack_from(header_format, core.read(64))
+    core.seek(table)
+    segments = [struct.unpack_from(segment_format, core.read(entry_size)) for _ in range(count)]
+    for _, offset, size in (segment for segment in segments if segment[0] == _PT_NOTE):
+        core.seek(offset)
+        data, at = core.read(size), 0
+        while at + 12 <= len(data):
+            name_size, data_size, kind = struct.unpack_from("<3I", data, at)
+            at += 12 + (name_size + 3 & ~3)
+            yield kind, data[at : at + data_size]
+            at += data_size + 3 & ~3
