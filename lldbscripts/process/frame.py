@@ -66,10 +66,9 @@ class StackFrame:
             return None
         if value.GetType().IsReferenceType():
             value = value.Dereference()
-        address = value.GetLoadAddress()
         return Typed(
             _number(value),
-            None if address == lldb.LLDB_INVALID_ADDRESS else address,
+            _address(value),
             value.GetByteSize(),
             value.GetTypeName() or "",
             value.GetSummary(),
@@ -81,7 +80,7 @@ class StackFrame:
         Unoptimized code describes them as stack slots, which the prologue has yet to fill.
         """
         first = self.frame.GetVariables(True, False, False, True).GetValueAtIndex(0)
-        if not first.IsValid() or first.GetLoadAddress() == lldb.LLDB_INVALID_ADDRESS:
+        if not first.IsValid() or _address(first) is None:
             return 0
         function, here = self.frame.GetFunction(), self.frame.GetPCAddress().GetFileAddress()
         # lldb finds no prologue in a function that is written on one line.
@@ -94,6 +93,13 @@ class StackFrame:
         name = _FIRST_NAME.match(path)
         found = self.frame.FindVariable(name[0] if name else path)
         return bool(found.GetValueType() == lldb.eValueTypeVariableLocal)
+
+
+def _address(value: lldb.SBValue) -> int | None:
+    """Return where a variable lives. For one in a register, lldb would give its value."""
+    address = value.GetLoadAddress()
+    in_memory = (value.GetLocation() or "").startswith("0x")
+    return int(address) if in_memory and address != lldb.LLDB_INVALID_ADDRESS else None
 
 
 def _number(value: lldb.SBValue) -> int | None:
