@@ -194,6 +194,7 @@ class HoldTable(Table):
     seconds: float = Field(gt=0, allow_inf_nan=False)
     function: Text | None = None
     function_offset: Offset | None = None
+    landmark: Text | None = None
 
     @model_validator(mode="after")
     def _has_a_place(self) -> HoldTable:

@@ -51,7 +51,7 @@ def serve(debugger: lldb.SBDebugger, internal_dict: dict[str, Any], address: str
             continue
         if run.wants_prompt:
             return _prompt(debugger, internal_dict, channel, events, run)
-        channel.send("done", report=report, runtimes=run.session.engine.runtimes)
+        channel.send("done", report=report, runtimes=run.session.engine.runtimes, lesson=run.lesson)
         if previous:  # only now: until here it kept the parsed modules alive for this run
             hooks.close_session(previous.session)
             debugger.DeleteTarget(previous.target)

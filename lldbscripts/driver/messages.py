@@ -6,6 +6,8 @@ import json
 from typing import Any, Literal, TypedDict
 
 from ..probes.spec import ProbeSpec
+from ..shake.messages import Held, Meeting, Schedule, Visit
+from ..why.messages import Culprit, Suspect, Watching
 
 HEARTBEAT_SECONDS = 1.0
 
@@ -36,6 +38,20 @@ class RunOrder(TypedDict, total=False):
     default_probes: bool
     timeout: float
     prompt: Literal["at-once", "at-a-stop"]
+    schedule: Schedule
+    watching: Watching
+
+
+class Lesson(TypedDict, total=False):
+    """What a run's experiments learnt, for choosing the next run."""
+
+    meetings: list[Meeting]
+    visits: list[Visit]
+    held: Held
+    unplaced: str  # why the hold's place was not found
+    suspects: list[Suspect]
+    culprit: Culprit
+    obstacles: list[str]
 
 
 class ModuleOrder(TypedDict):

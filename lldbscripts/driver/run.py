@@ -9,15 +9,37 @@ import lldb
 from .. import hooks
 from ..packs import PACKS
 from ..probes.user import add_probe
+from ..process.library import Library
 from ..report.model import Outcome, Report
-from ..session import Stop
+from ..session import Session, Stop
+from ..shake.start import shake
+from ..why.watcher import Watcher
 from . import connect
 from .channel import Channel
 from .events import Events
+from .experiment import Experiment
 from .host import SupervisorHost
-from .messages import RunOrder
+from .messages import Lesson, RunOrder
 
 _INTERRUPT_AGAIN_SECONDS = 0.3
+
+
+class _Host(SupervisorHost):
+    """Also tells the run's experiments of each library that has been given its address."""
+
+    def __init__(self, session: Session, channel: Channel) -> None:
+        super().__init__(session, channel)
+        self.experiments: list[Experiment] = []
+        self._engine = session.engine
+        self._told: set[tuple[str, int]] = set()
+
+    def refresh(self) -> None:
+        super().refresh()
+        for key in self.modules.keys() - self._told if self.experiments else ():
+            library = Library(self._engine.target, self.modules[key])
+            for experiment in self.experiments:
+                self._engine.guarded(library.name, experiment.library_placed, library)
+        self._told = set(self.modules)
 
 
 class Run:
@@ -32,11 +54,13 @@ class Run:
         self.target = connect.create_target(debugger, order["program"])
         packs = PACKS if order["default_probes"] else ()
         self.session = hooks.open_session(hooks.add_breakpoint(self.target), packs)
-        self.host = SupervisorHost(self.session, channel)
+        self.host = _Host(self.session, channel)
         self.session.serve(self.host)
         self.process = lldb.SBProcess()
         self.attached = "pid" in order
         self.wants_prompt = False
+        self.lesson: Lesson = {}
+        self._experiments = self.host.experiments
         self._deadline: float | None = None
         self._interrupted_at = 0.0
 
@@ -48,6 +72,8 @@ class Run:
             self.wants_prompt = True
             return self.session.report("detached")
         outcome = self._due() or self._follow()
+        for experiment in self._experiments:
+            self.session.engine.guarded("the run's end", experiment.finish, self.lesson)
         self.wants_prompt = prompt is not None and outcome in ("crashed", "detached")
         report = self.session.report(outcome)
         if outcome == "exited":
@@ -61,6 +87,9 @@ class Run:
     def _start(self) -> None:
         for spec in self._order["probes"]:
             add_probe(self.session.engine, spec)
+        self._experiments += shake(self.session.engine, self._order.get("schedule", {}))
+        if "watching" in self._order:
+            self._experiments.append(Watcher(self.session, self._order["watching"]))
         for order in self._channel.ask("expected"):  # read now, not while the process stands still
             self.host.preload(order)
         self.process = connect.start(self.target, self._events, self._order)
@@ -89,11 +118,13 @@ class Run:
             return "interrupted"
         self.session.engine.refill()
         self.host.checkpoint(lazily=True)
-        if self._due():
+        if any(experiment.wants_stop() for experiment in self._experiments) or self._due():
             self._interrupt()
         return None
 
     def _at_stop(self) -> Outcome | None:
+        for experiment in self._experiments:
+            self.session.engine.guarded("a stop", lambda each: each.at_stop(), experiment)
         stop = self.session.judge()
         if stop is Stop.CRASH and self.session.fault:
             self.session.capture(self.session.fault)
@@ -111,7 +142,8 @@ class Run:
     def _due(self) -> Outcome | None:
         if self._channel.halt.is_set():
             return "interrupted"
-        overran = self._deadline is not None and time.monotonic() >= self._deadline
+        delay = sum(experiment.delay for experiment in self._experiments)
+        overran = self._deadline is not None and time.monotonic() >= self._deadline + delay
         return "timeout" if overran else None
 
     def _interrupt(self) -> None:

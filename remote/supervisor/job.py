@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from contextlib import ExitStack
 
 from lldbscripts.driver.messages import RunOrder
@@ -19,6 +20,8 @@ from remote.supervisor.debugger import Debugger
 from remote.supervisor.records import Records
 from remote.supervisor.run import Run, Tools
 from remote.supervisor.servers import Servers
+from remote.supervisor.strategy.runs import Strategy
+from remote.supervisor.strategy.trial import Trial
 from remote.supervisor.subjects.base import Start, Subject
 from remote.supervisor.supplies import Supplies, library_hints
 from remote.symbols.index import SymbolIndex
@@ -34,7 +37,8 @@ class Job:
         self._progress = progress
         self._cancel = cancel
         self._terminal_group = terminal_group
-        self._records = Records(plan, progress)
+        self._strategy = Strategy(plan)
+        self._records = Records(plan, progress, self._strategy)
         self._cleanup = ExitStack()
 
     def execute(self) -> Report:
@@ -72,51 +76,59 @@ class Job:
                 host_files=subject.host_files,
                 progress=self._progress,
             )
-            supplies = Supplies(start.shell, supplier, library_hints(plan))
+            hints = library_hints(plan)
+            supplies = Supplies(start.shell, supplier, hints)
             tools = Tools(device, debugger, supplies, self._progress, self._cancel)
             self._records.open(tools, subject, servers, index)
-        for number in range(1, plan.runs + 1):
-            if number > 1:
+        for trial in self._strategy.trials():
+            hints += {f"{glob.escape(name)}*" for name in self._strategy.libraries()} - set(hints)
+            if trial.number != 1:
                 with self._cancel.breakable():
                     start = subject.begin()
-            if not self._run_once(number, tools, subject, servers, start):
+            if not self._run_once(trial, tools, subject, servers, start):
                 return
 
     def _run_once(
-        self, number: int, tools: Tools, subject: Subject, servers: Servers, start: Start
+        self, trial: Trial, tools: Tools, subject: Subject, servers: Servers, start: Start
     ) -> bool:
-        """Return whether to go on to another run."""
-        plan, witnesses = self._plan, []
+        """Return whether another run can follow."""
+        plan, number, witnesses = self._plan, trial.number, []
 
         def armed(run: Run) -> None:
             package = start.description.get("package")
             witnesses.append(Witness(tools.device, start.shell, run.pid or 0, package))
-            if plan.timeout != 0:
+            if plan.timeout != 0 and number:
                 witnesses[0].start()
             subject.armed(run.finish)
             if start.pid:
                 self._progress(Status(f"Attached to process {start.pid}; the probes are armed"))
-            if number < plan.runs:
+            if number and number < plan.runs:
                 servers.warm_up()
 
-        if isinstance(plan.subject, (Program, App)):
+        if number and isinstance(plan.subject, (Program, App)):
             self._progress(RunStarted(number, plan.runs))
-        tools.debugger.note(f"run {number}")
+        if trial.purpose:
+            self._progress(Status(trial.purpose))
+        tools.debugger.note(f"run {number or 'again'} {trial.purpose}")
         run = Run(tools, start, armed)
         try:
-            report = run.execute(servers.take(), self._order(start))
+            report = run.execute(servers.take(), self._order(start, trial))
         finally:
             subject.end()
             for witness in witnesses:
                 witness.stop()
         if not run.armed and run.error and not report["crashes"]:
             raise run.error
-        self._records.add(run, witnesses[0] if witnesses else None)
-        died = report["outcome"] in ("crashed", "killed")
+        trial.report, trial.lesson = report, run.lesson
+        if number:
+            self._records.add(run, trial, witnesses[0] if witnesses else None)
+        elif run.error or report["outcome"] == "interrupted":
+            self._records.cut_short(run.error)
+            return False
         failed = "error" in report or report["outcome"] == "interrupted"
-        return not (failed or run.prompted or (died and not plan.keep_going))
+        return not (failed or run.prompted)
 
-    def _order(self, start: Start) -> RunOrder:
+    def _order(self, start: Start, trial: Trial) -> RunOrder:
         plan = self._plan
         order: RunOrder = {"probes": list(plan.probes), "default_probes": plan.default_probes}
         if start.launch:
@@ -125,7 +137,11 @@ class Job:
             order["pid"] = start.pid
         if plan.timeout is not None:
             order["timeout"] = plan.timeout
-        if plan.interactive:
+        if trial.schedule:
+            order["schedule"] = trial.schedule
+        if trial.watching is not None:
+            order["watching"] = trial.watching
+        if plan.interactive and trial.number:
             order["prompt"] = "at-a-stop" if isinstance(plan.subject, (Program, App)) else "at-once"
         return order
 

@@ -18,6 +18,8 @@ from remote.plan import Plan, Running
 from remote.progress import Progress, Status
 from remote.supervisor.run import Run, Tools
 from remote.supervisor.servers import Servers
+from remote.supervisor.strategy.runs import Strategy
+from remote.supervisor.strategy.trial import Trial
 from remote.supervisor.subjects.base import Subject
 from remote.supervisor.tally import Tally
 from remote.symbols.index import SymbolIndex
@@ -34,10 +36,11 @@ class _Sources:
 class Records:
     """Gathers what the runs leave, and keeps the bundle valid at every moment."""
 
-    def __init__(self, plan: Plan, progress: Progress) -> None:
+    def __init__(self, plan: Plan, progress: Progress, strategy: Strategy) -> None:
         self._plan = plan
         self._progress = progress
-        self._tally = Tally(plan.keep_going)
+        self._strategy = strategy
+        self._tally = Tally(plan.keep_going, strategy.forced)
         self._folder: Path | None = None
         self._sources: _Sources | None = None
         self._facts: Report = {"created": _now()}
@@ -56,7 +59,7 @@ class Records:
         self._facts["device"] = tools.device.details()
         self._facts["tools"] = {"dbgctl": version("dbgctl"), "lldb": tools.debugger.version}
 
-    def add(self, run: Run, witness: Witness | None) -> None:
+    def add(self, run: Run, trial: Trial, witness: Witness | None) -> None:
         """Finish a run's report. Its files are fetched now if they may be wanted."""
         assert self._sources is not None
         report, subject = run.report, self._sources.subject
@@ -65,6 +68,10 @@ class Records:
         report["subject"]["abi"] = run.start.arch
         if run.pid:
             report["subject"]["pid"] = run.pid
+        try:
+            self._strategy.ran(trial)
+        except DbgctlError as error:
+            run.error = run.error or error
         with self._optional():
             run.error = run.error or subject.problem(report)
         if run.error:
@@ -79,7 +86,7 @@ class Records:
             if not self._link_lost:
                 subject.add_output(report)
         report["findings"] = diagnose(report)
-        if self._tally.add(report):
+        if self._tally.add(report, trial.leads):
             self._write()
             self._gather(self._sources, run, witness)
         elif run.error or report["outcome"] == "interrupted":
@@ -112,7 +119,7 @@ class Records:
             if not isinstance(self._plan.subject, Running):
                 from remote.scenario_text import scenario_text
 
-                text = scenario_text(self._plan, "The scenario of this bundle's runs.")
+                text = scenario_text(self._strategy.replay(), "The scenario of this bundle's runs.")
                 bundle.write_file(folder, "scenario.toml", text, replace=False)
         return self._write()
 
@@ -129,8 +136,11 @@ class Records:
         report["findings"] = diagnose(report)
 
     def _write(self) -> Report:
-        report: Report = {**self._tally.report(), **self._facts}
-        folder, notes = self._claim_folder(), [*report.get("notes", []), *self._notes]
+        report: Report = {**self._tally.report(self._strategy.findings), **self._facts}
+        folder, notes = (
+            self._claim_folder(),
+            [*self._strategy.notes(), *report.get("notes", []), *self._notes],
+        )
         if self._sources:
             supplies = self._sources.tools.supplies
             notes += [*supplies.notes, *self._sources.index.problems]

@@ -1,0 +1,1 @@
+"""Forced thread schedules: where threads meet, and holding one of them there."""

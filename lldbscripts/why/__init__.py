@@ -1,0 +1,1 @@
+"""Who freed or overwrote the pointer that a crash went through."""

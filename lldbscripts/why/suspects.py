@@ -1,0 +1,147 @@
+"""Which of the captured pointers a crash went through, and where that pointer lay."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..diagnosis.case import Case
+from ..explain.memory import Memory
+from ..layouts.pointee import describe_pointee, object_at
+from ..layouts.references import data_used_by
+from ..process.inferior import Inferior
+from ..report.model import Crash, Frame
+from .messages import Suspect
+from .trails import Trail, is_freed, members
+
+_NEAR = 1024  # how far into an object, or into its vtable, a faulting access may lie
+_MOST_TRAILS = 64
+_MOST_SLOTS = 3
+_TOP_FRAMES = 4
+_HEAP_COMPLAINT = re.compile(r"(?i)free|deallocat|delete|chunk|pure.virtual|corrupt")
+
+
+class Lead(NamedTuple):
+    """A suspect, with what it is in this process."""
+
+    suspect: Suspect
+    trail: Trail
+    slot: int | None  # holds the bad pointer
+
+
+def leads(inferior: Inferior, crash: Crash, trails: Iterable[Trail]) -> list[Lead]:
+    """Return the ways in which captured pointers explain a crash, the most direct first."""
+    scene, recent = _Scene(inferior, crash), list(trails)
+    found = [lead for trail in recent if trail.slot for lead in scene.kept(trail)]
+    users = [trail for trail in recent if not trail.slot][:_MOST_TRAILS]
+    for way in (scene.dead, scene.member, scene.global_):
+        found = found or next(filter(None, (list(way(trail)) for trail in users)), [])
+    return found[:_MOST_SLOTS]
+
+
+class _Scene:
+    def __init__(self, inferior: Inferior, crash: Crash) -> None:
+        self._inferior = inferior
+        self._crash = crash
+        self._case = Case({"crashes": [crash]}, 0)
+        instruction = crash.get("instruction", {})
+        # x86_64 gives no fault address for a non-canonical pointer, but the instruction does.
+        worked_out = instruction.get("effective_address")
+        self._fault = int(worked_out, 16) if worked_out else self._case.fault
+        self._base = self._case.register(instruction.get("base_register", ""))
+        variables = (each for frame in self._top() for each in frame.get("variables", []))
+        texts = [*crash.get("registers", {}).values(), *(v.get("value", "") for v in variables)]
+        self._in_hand = {int(text, 16) for text in texts if re.fullmatch(r"0x[0-9a-f]+", text)}
+
+    def kept(self, trail: Trail) -> Iterator[Lead]:
+        """Yield a pointer that a runtime keeps, if it or its object has gone bad."""
+        now = self._inferior.pointer(trail.slot or 0)
+        if not now:
+            return
+        target = describe_pointee(self._inferior, now, self._crash)
+        bad = target["freed"] or not target["vtable"]
+        if now != trail.pointer:
+            if bad or target["touched"]:
+                yield Lead(_suspect(trail), trail, trail.slot)
+        elif target["freed"] or self._lost_its_vtable(trail) or not members(self._inferior, now):
+            yield Lead(_suspect(trail, dead=True), trail, now)
+
+    def dead(self, trail: Trail) -> Iterator[Lead]:
+        """Yield a pointer whose object is gone, if the crash came of using it."""
+        now = members(self._inferior, trail.pointer)
+        unmapped = not now and trail.pointer and (trail.first or not self._in_a_global(trail))
+        seen = trail.freed or trail.freed_earlier
+        lost = self._lost_its_vtable(trail)
+        if not (unmapped or seen or lost or is_freed(self._inferior, trail.pointer)):
+            return
+        in_hand = trail.pointer in self._in_hand
+        used = self._faults_at(trail.pointer) or any(
+            self._faults_at(word) and (word or in_hand) for word in now
+        )
+        last_seen = trail.tid == self._crash.get("tid") and self._heap_complained()
+        if used or last_seen or (in_hand and lost):
+            yield Lead(_suspect(trail, dead=True), trail, trail.pointer if lost else None)
+
+    def member(self, trail: Trail) -> Iterator[Lead]:
+        """Yield each word of an object that holds the pointer which faulted."""
+        now = members(self._inferior, trail.pointer)
+        for index, word in enumerate(now):
+            if self._faults_at(word) and (word or index in trail.set_members):
+                offset = index * self._inferior.word
+                suspect: Suspect = {**_suspect(trail), "member": offset}
+                yield Lead(suspect, trail, trail.pointer + offset)
+
+    def global_(self, trail: Trail) -> Iterator[Lead]:
+        """Yield each global that the crashing code uses, if it holds the pointer which faulted."""
+        for slot in self._globals_holding(trail.pointer) if self._faults_at(trail.pointer) else ():
+            at = self._inferior.module_at(slot)
+            if at:
+                where: Suspect = {"module": at.library.name, "offset": at.offset}
+                yield Lead({**_suspect(trail), **where}, trail, slot)
+
+    def _in_a_global(self, trail: Trail) -> bool:
+        return bool(self._globals_holding(trail.pointer))
+
+    def _globals_holding(self, pointer: int) -> list[int]:
+        inferior, memory = self._inferior, Memory(self._inferior)
+        functions = [int(frame["pc"], 16) - bool(at) for at, frame in enumerate(self._top())]
+        used = [address for pc in functions for address in data_used_by(inferior, pc)]
+        used += [memory.pointer(address) or 0 for address in used]  # through the GOT
+        if pointer:  # a null is in too many of a structure's other members
+            used += [address + at * inferior.word for address in used for at in range(1, 16)]
+        holding = (at for at in dict.fromkeys(used) if memory.pointer(at) == pointer)
+        return [
+            address
+            for address in holding
+            if address % inferior.word == 0
+            and inferior.module_at(address)
+            and "w" in getattr(inferior.region_at(address), "permissions", "")
+        ]
+
+    def _top(self) -> list[Frame]:
+        return self._crash.get("frames", [])[:_TOP_FRAMES]
+
+    def _faults_at(self, pointer: int) -> bool:
+        if self._fault is None:
+            return False
+        untag = self._inferior.untag
+        return pointer == self._base or 0 <= untag(self._fault) - untag(pointer) < _NEAR
+
+    def _lost_its_vtable(self, trail: Trail) -> bool:
+        now = self._inferior.pointer(trail.pointer)
+        if not trail.first or now == trail.first[0]:
+            return False
+        was_in_a_module = self._inferior.module_at(trail.first[0]) is not None
+        destroyed = self._heap_complained() or not object_at(self._inferior, trail.pointer)
+        return was_in_a_module and destroyed
+
+    def _heap_complained(self) -> bool:
+        names = (frame.get("function", "") for frame in self._crash.get("frames", [])[:16])
+        said = " ".join([self._crash.get("abort_message", ""), *names])
+        return self._case.signal == "SIGABRT" and bool(_HEAP_COMPLAINT.search(said))
+
+
+def _suspect(trail: Trail, dead: bool = False) -> Suspect:
+    late = trail.born_dead or not trail.first
+    return {"name": trail.name, "ordinal": trail.ordinal, "dead": dead, "late": late}

@@ -1,0 +1,1 @@
+"""Chooses what each run does, from what the earlier runs learnt."""

@@ -1,0 +1,85 @@
+"""The order in which `--shake` tries the points where threads meet."""
+
+from __future__ import annotations
+
+from lldbscripts.driver.messages import Lesson
+from lldbscripts.report.model import Hold
+from lldbscripts.shake.messages import Meeting, Point, PointKey, Schedule, Visit, key_of
+
+HOLD_SECONDS = 1.0
+_MOST_SURVEYED = 160
+_WINDOW_FIRST = 4  # points of one window that go before all else
+
+
+class Search:
+    """The first run learns the functions, the second which of their points are reached."""
+
+    def __init__(self) -> None:
+        self._meetings: list[Meeting] = []
+        self._points: list[Hold] | None = None  # those reached, likeliest first
+        self._turn = 0
+        self.tried: set[PointKey] = set()
+
+    @property
+    def reached(self) -> int | None:
+        """How many points threads were seen to reach, or None before the survey."""
+        return None if self._points is None else len(self._points)
+
+    @property
+    def modules(self) -> set[str]:
+        """The libraries that hold the points."""
+        return {point["hold"]["module"] for each in self._meetings for point in each["points"]}
+
+    def next(self) -> Schedule:
+        """Return the next run's schedule."""
+        if not self._meetings:
+            return {"learn": True}
+        if not self._points:
+            # With one thread held at the top of the likeliest function, the others take it in
+            # turn. A point that only the first of them reaches lies between a test and its act.
+            survey = [point["hold"] for each in self._meetings for point in each["points"]]
+            first = [_timed(point["hold"]) for point in self._meetings[0]["points"]]
+            return {"survey": survey[:_MOST_SURVEYED], "holds": first}
+        self._turn += 1
+        return {"holds": [_timed(self._points[(self._turn - 1) % len(self._points)])]}
+
+    def learn(self, lesson: Lesson) -> None:
+        """Take in what a run saw."""
+        if "held" in lesson:
+            self.tried.add(key_of(lesson["held"]["hold"]))
+        if "meetings" in lesson:
+            self._meetings = sorted((m for m in lesson["meetings"] if m["points"]), key=_promise)
+        if "visits" in lesson:
+            ranked = rank(self._meetings, lesson["visits"])
+            self._points = sorted(ranked, key=lambda hold: key_of(hold) in self.tried)
+
+
+def rank(meetings: list[Meeting], visits: list[Visit]) -> list[Hold]:
+    """Return the points that were reached, likeliest first. `meetings` has the best first."""
+    threads = {key_of(visit): len(visit["tids"]) for visit in visits}
+    scored: list[tuple[float, Hold]] = []
+    for place, meeting in enumerate(meetings):
+        reached = [point for point in meeting["points"] if key_of(point["hold"]) in threads]
+        shared = any(threads[key_of(point["hold"])] > 1 for point in reached)
+        window = [p for p in reached if shared and threads[key_of(p["hold"])] == 1]
+        window = sorted(window, key=lambda point: not point["is_call"])[:_WINDOW_FIRST]
+        rest = sorted((point for point in reached if point not in window), key=_nearness)
+        # Functions take turns, and a later one joins in later.
+        head_start = (0 if window else 1) + place * (1 if window else 2)
+        head_start += 0 if meeting["named"] == meetings[0]["named"] else 2 * _WINDOW_FIRST
+        scored += [(head_start + turn, p["hold"]) for turn, p in enumerate([*window, *rest])]
+    ordered = sorted(scored, key=lambda pair: pair[0])
+    return list({key_of(hold): hold for _, hold in ordered}.values())
+
+
+def _promise(meeting: Meeting) -> tuple[bool, int, bool]:
+    return not meeting["named"], {1: 0, 0: 1}.get(meeting["depth"], 2), meeting["threads"] < 2
+
+
+def _nearness(point: Point) -> int:
+    between = not point["is_call"] and point["distance"] > 1
+    return point["distance"] * (3 if between else 1)
+
+
+def _timed(hold: Hold) -> Hold:
+    return {**hold, "seconds": HOLD_SECONDS}

@@ -1,0 +1,68 @@
+// Something is done to an object between two calls of `use`, and the second call crashes.
+//
+//   freed        `retire` deletes it, on a thread that starts later
+//   unseen       the same, before `use` has ever had it
+//   unmapped     `retire` deletes one so large that free writes nothing, and unmaps it
+//   recycled     `discard` deletes others at the same address first
+//   member       `clobber` overwrites a pointer in it, after `touch` wrote the same value again
+//   global       `forget` clears the global that leads to it
+//   kernel       a read() overwrites the pointer, which no watchpoint sees
+//   unrelated    it is freed, and the crash has nothing to do with that
+//
+// A second argument names a file. Once that exists, nothing is done.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <string>
+#include <thread>
+
+#define VISIBLE extern "C" __attribute__((noinline))
+
+struct Engine {
+  virtual int step() { return *weights; }
+  virtual ~Engine() { weights = nullptr; }
+  int own = 7;
+  int* volatile weights = &own;
+};
+
+struct LargeEngine : Engine {
+  char arena[4 << 20];
+};
+
+static Engine* volatile current;
+
+VISIBLE int use(Engine* engine) { return engine->step(); }
+VISIBLE void retire(Engine* engine) { delete engine; }
+VISIBLE void discard(Engine* engine) { delete engine; }
+VISIBLE void touch(Engine* engine) { engine->weights = &engine->own; }
+VISIBLE void clobber(Engine* engine) { engine->weights = reinterpret_cast<int*>(0x41424340); }
+VISIBLE void forget() { current = nullptr; }
+
+static void overwrite_in_kernel(Engine* engine) {
+  const uintptr_t garbage = 0x41424340;
+  int ends[2];
+  if (pipe(ends) != 0 || write(ends[1], &garbage, sizeof garbage) < 0) _exit(3);
+  if (read(ends[0], const_cast<int**>(&engine->weights), sizeof garbage) < 0) _exit(3);
+}
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (argc > 2 && open(argv[2], O_CREAT | O_EXCL, 0600) < 0) return 0;
+  for (int round = 0; mode == "recycled" && round < 3; ++round) {
+    auto* other = new Engine;
+    use(other);
+    discard(other);
+  }
+  current = mode == "unmapped" ? new LargeEngine : new Engine;
+  if (mode != "unseen") use(current);
+
+  if (mode == "freed") std::thread(retire, current).join();
+  if (mode == "unseen" || mode == "unmapped" || mode == "recycled") retire(current);
+  if (mode == "member") touch(current), clobber(current);
+  if (mode == "global") forget();
+  if (mode == "kernel") touch(current), overwrite_in_kernel(current);
+  if (mode == "unrelated") retire(current), *static_cast<volatile int*>(nullptr) = 1;
+  return use(current) == 7 ? 0 : 3;
+}

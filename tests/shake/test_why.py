@@ -1,0 +1,92 @@
+"""--why names who freed or overwrote a pointer, and never one that it did not see."""
+
+import pytest
+
+from tests.lab import runtimes
+from tests.lab.program import Program
+
+pytestmark = pytest.mark.slow
+
+PROBE = "--probe=use engine=arg1"
+
+
+def culprit(result, deed):
+    """Return the functions on the stack that the best finding blames."""
+    assert result.status == 1, result
+    best = result.report["findings"][0]
+    assert list(best.get("stacks", {})) == [deed], result
+    assert best["confidence"] == "proven", result
+    return " ".join(frame.get("function", "") for frame in best["stacks"][deed])
+
+
+@pytest.fixture
+def why(dbgctl, build):
+    def run(mode, device="local", arch="amd64", **env):
+        program = Program(build("shake/culprits.cpp", arch), (mode,), env=env)
+        return dbgctl("run-until-crash", "--why", PROBE, *program.cli, device=device)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("mode", "deed", "function", "means"),
+    [
+        ("freed", "freed_by", "retire", "watchpoint"),
+        ("recycled", "freed_by", "retire", "watchpoint"),
+        ("unmapped", "freed_by", "retire", "breakpoint"),
+        ("unseen", "freed_by", "retire", "breakpoint"),
+        ("member", "written_by", "clobber", "watchpoint"),
+        ("global", "written_by", "forget", "watchpoint"),
+    ],
+)
+def test_a_users_pointer(why, mode, deed, function, means):
+    result = why(mode)
+    assert function in culprit(result, deed)
+    best = result.report["findings"][0]
+    assert function in best["summary"]
+    assert means in best["evidence"][0]
+    assert (result.report["runs"], len(result.report["crashes"])) == (1, 1)
+
+
+def test_scudo_frees_through_its_header(why):
+    result = why("freed", LD_PRELOAD=str(runtimes.scudo()))
+    assert "retire" in culprit(result, "freed_by")
+    assert "watchpoint" in result.report["findings"][0]["evidence"][0]
+
+
+@pytest.mark.parametrize(
+    ("mode", "note"), [("kernel", "did not see"), ("unrelated", "nothing to watch")]
+)
+def test_no_culprit_is_made_up(why, mode, note):
+    result = why(mode)
+    assert result.status == 1, result
+    assert not any("stacks" in each for each in result.report["findings"]), result
+    assert note in result.report["notes"][0]
+
+
+def test_a_crash_that_does_not_come_back(dbgctl, build, tmp_path):
+    program = Program(build("shake/culprits.cpp"), ("freed", str(tmp_path / "done")))
+    result = dbgctl("run-until-crash", "--why", "--runs=1", PROBE, *program.cli, device="local")
+    assert result.status == 1, result
+    assert "did not come back in 3 more runs" in result.report["notes"][0]
+
+
+def test_a_freed_tracer(dbgctl, programs):
+    program = programs.executorch().with_args("--tracer", "freed")
+    result = dbgctl("run-until-crash", "--why", *program.cli, device="local")
+    assert "release_tracer" in culprit(result, "freed_by")
+
+
+def test_who_freed_the_allocator_on_the_phone(dbgctl, programs, phone):
+    result = dbgctl("run-until-crash", "--why", *programs.dead_allocator("arm64").cli, device=phone)
+    assert "release_allocator" in culprit(result, "freed_by")
+    assert result.report["findings"][0]["kind"] == "dangling-allocator"
+
+
+def test_who_overwrote_the_tracer_on_the_phone(dbgctl, programs, phone):
+    program = programs.executorch("arm64").with_args("--tracer", "overwritten")
+    result = dbgctl("run-until-crash", "--why", *program.cli, device=phone, timeout=400)
+    assert culprit(result, "written_by").startswith("scribble_on_method")
+    best = result.report["findings"][0]
+    assert best["kind"] == "invalid-event-tracer"
+    assert "to 0x4142434440" in best["evidence"][0]
