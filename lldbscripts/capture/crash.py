@@ -88,6 +88,9 @@ def _add_stack(inferior: Inferior, crash: Crash, thread: Thread) -> None:
     if "more_frames" in thread:
         crash["more_frames"] = True
     program = inferior.target.GetExecutable().GetFilename()
+    if program and program.startswith("app_process"):  # an app goes by its command line
+        command = inferior.proc_file("cmdline") or b""
+        program = command.partition(b"\0")[0].decode(errors="replace") or program
     if program:
         crash["process"] = program
 
