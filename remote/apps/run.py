@@ -17,10 +17,14 @@ from remote.plan import App
 from remote.progress import Notice, Progress, Status
 
 _HELD = "is waiting for the debugger"  # ActivityThread.handleBindApplication
+_NOT_HELD = (
+    "{} offers no Java debugging, so Android did not hold it: "
+    "calls made while it started may have been missed."
+)
 _START_PATIENCE = 30.0
 _SERVICE_PATIENCE = 600.0  # a person may have to lead the app there
 _GRACE = 2.0
-RELEASE_PATIENCE = 30.0
+RELEASE_PATIENCE = 15.0
 _TICK = 0.1
 
 
@@ -33,7 +37,6 @@ class AppRun:
         self._progress = progress
         self._name = app.process or app.package
         self._pid: int | None = None
-        self._held = False
         self._debugger: JavaDebugger | None = None
         self._released_at = 0.0
         self._start = Start(device, app, component)
@@ -66,7 +69,7 @@ class AppRun:
                 "  adb logcat -b crash -d | dbgctl triage -",
             )
         # Android kills a process that is stopped before it has reported in, so let it get there.
-        self._held = self._log.find(_HELD, timeout=_GRACE) is not None
+        self._log.find(_HELD, timeout=_GRACE)
         self._start.note_process(self._pid)
         return self._pid
 
@@ -109,32 +112,33 @@ class AppRun:
         return self._pid is not None
 
     def _release(self, cancel: threading.Event) -> bool:
-        deadline = time.monotonic() + (RELEASE_PATIENCE if self._held else _GRACE)
-        offered = False
-        while not cancel.is_set() and time.monotonic() < deadline:
-            with suppress(RefusedError):
-                self._debugger = JavaDebugger(self._device.open_service(f"jdwp:{self._pid}"))
-                offered = True
-                while not self._debugger.wait(_TICK) and not cancel.is_set():
-                    pass  # with no limit: a probe that stops may keep the process at a prompt
-                if self._debugger.answered:
-                    self._released_at = time.monotonic()
-                    self._start.note_release()
-                    return True
-                self._debugger.close()
-            cancel.wait(5 * _TICK)
-        if cancel.is_set():
-            return False
-        if self._held or offered:
-            raise DbgctlError(
-                f"{self._name} waits for a Java debugger, and would not take dbgctl's.",
-                "It takes one at a time. Close Android Studio, or detach its debugger.",
-            )
-        self._progress(
-            Notice(
-                f"{self._name} offers no Java debugging, so Android did not hold it: "
-                "calls made while it started may have been missed."
-            )
-        )
+        """Return whether the app is free to run, or False once `cancel` is set."""
+        began = time.monotonic()
+        while not self._connect(cancel):
+            if cancel.wait(5 * _TICK):
+                return False
+            held, waited = self._debugger or self._log.find(_HELD), time.monotonic() - began
+            if held and waited > RELEASE_PATIENCE:
+                raise DbgctlError(
+                    f"{self._name} waits for a Java debugger, and would not take dbgctl's.",
+                    "It takes one at a time. Close Android Studio, or detach its debugger.",
+                )
+            if not held and waited > _GRACE:
+                self._progress(Notice(_NOT_HELD.format(self._name)))
+                break
+        self._released_at = time.monotonic()
         self._start.note_release()
         return True
+
+    def _connect(self, cancel: threading.Event) -> bool:
+        """Return whether the process has taken us as its Java debugger."""
+        try:
+            link = self._device.open_service(f"jdwp:{self._pid}")
+        except RefusedError:  # adbd knows only the processes that are debuggable
+            return False
+        self._debugger = debugger = JavaDebugger(link)
+        while not debugger.wait(_TICK) and not cancel.is_set():
+            pass  # with no limit: a probe that stops may keep the process at a prompt
+        if not debugger.answered:
+            debugger.close()
+        return debugger.answered
