@@ -52,4 +52,5 @@ class Pack:
     probes: tuple[ProbeDef, ...] = ()
     on_attach: Callable[[Recorder], None] | None = None  # to find what happened before
     inspect: Callable[[Scene], None] | None = None  # at a crash
+    shake_at: tuple[str, ...] = ()  # functions whose callers are where threads meet, for --shake
     rules: tuple[Callable[[Case], Iterable[Finding]], ...] = ()

@@ -190,5 +190,6 @@ PACK = Pack(
         ProbeDef(LOG, _log, _names(LOG), _OLD_LOG),
     ),
     inspect=_inspect,
+    shake_at=(INIT, "XNNWeightsCache::look_up_or_insert"),
     rules=(*tracer.RULES, *rules.RULES),
 )  # fmt: skip

@@ -182,5 +182,6 @@ PACK = Pack(
     ),
     on_attach=_catch_up,
     inspect=_inspect,
+    shake_at=(INITIALIZE,),
     rules=rules.RULES,
 )

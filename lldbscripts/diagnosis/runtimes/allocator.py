@@ -78,8 +78,10 @@ def _death(kept: dict[str, Any]) -> tuple[str, bool] | None:
 
 def _confidence(case: Case, kept: dict[str, Any], certain: bool) -> Confidence:
     in_xnnpack = case.frames_matching(_XNNPACK) or "allocation" in case.facts("xnnpack")
+    # A register may still hold the context from its deletion, so that alone shows nothing.
+    passed = kept["touched"] and any(f.get("module") == kept["library"] for f in case.frames[:_TOP])
     called = any("dead" in hit["values"] for hit in case.hits(CALLBACK))
-    if kept["in_callback"] or kept["touched"] or in_xnnpack or called or _rivals(case):
+    if kept["in_callback"] or kept["followed"] or passed or in_xnnpack or called or _rivals(case):
         return case.seen if certain else "likely"
     return "possible"  # dead, but nothing shows that XNNPACK used it again
 

@@ -42,7 +42,7 @@ def bad_tracer(case: Case) -> Iterator[Finding]:
         found = _invalid(case, scope["tracer"], f"{scope['name']}'s", case.seen)
     if found is None and own and _is_bad(own["tracer"]):
         used = own["tracer"]["touched"] or _tracer_frames(case)
-        found = _invalid(case, own["tracer"], "The Method's", case.seen if used else "likely")
+        found = _invalid(case, own["tracer"], "The Method's", case.seen if used else "possible")
     if found:
         yield found
     elif not (own and own["tracer"]) and not (scope and scope["tracer"]):
