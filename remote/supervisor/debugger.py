@@ -23,6 +23,7 @@ from remote.supervisor.aliases import Aliases
 
 LOADER = Path(lldbscripts.__file__).resolve().parent / "loader" / "dbgctl.py"
 
+_NO_PROGRESS = "settings set show-progress false"  # it would draw over dbgctl's own
 _EXIT_SECONDS = 5
 _MOST_NOTES = 10_000
 _LONGEST_LOG = 1 << 20
@@ -61,8 +62,13 @@ class Debugger:
         load = import_command(self.aliases)
         self._process = subprocess.Popen(
             [*lldb.argv, "--no-lldbinit", "--source-quietly", "--one-line", load]
-            + ([] if interactive else ["--batch"]),
-            env={**lldb.env, "DBGCTL_SUPERVISOR": doorway.address},
+            + (["--one-line-before-file", _NO_PROGRESS] if interactive else ["--batch"]),
+            # A crashing lldb would symbolize its own stack while the process stands stopped.
+            env={
+                **lldb.env,
+                "LLVM_DISABLE_SYMBOLIZATION": "1",
+                "DBGCTL_SUPERVISOR": doorway.address,
+            },
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=None if interactive else self._output,
             stderr=None if interactive else self._output,

@@ -1,0 +1,97 @@
+"""The ledger, fed conversations as lldb and lldb-server have them."""
+
+import pytest
+
+from remote.link.ledger import Ending, Ledger
+
+STOP = b"T13thread:pa.a;name:runner;reason:signal;"
+BOTH = b"mpa.a,pa.b,pc.c"  # process a, with two threads, and its child c
+
+
+def after(*exchanges):
+    """Return a ledger that has attached to process 0xa, and then seen requests and replies."""
+    ledger = Ledger()
+    for request, reply in ((b"vAttach;a", STOP), *exchanges):
+        ledger.asked(request)
+        if reply is not None:
+            ledger.answered(reply)
+    return ledger
+
+
+def test_a_refused_attach_holds_nothing():
+    ledger = Ledger()
+    ledger.asked(b"vAttach;a")
+    ledger.answered(b"E01")
+    assert not ledger.holds_process
+
+
+def test_only_what_is_still_set_is_undone():
+    ledger = after(
+        (b"Z0,10,4", b"OK"),
+        (b"Z0,20,4", b"OK"),
+        (b"z0,10,4", b"OK"),
+        (b"Z0,30,4", b"E09"),
+        (b"Z2,40,8", b"OK"),
+    )
+    assert ledger.undoing() == [b"z0,20,4", b"z2,40,8", b"D"]
+
+
+def test_a_breakpoint_counts_before_the_server_confirms_it():
+    assert after((b"Z0,10,4", None)).has_breakpoints
+
+
+def test_an_exec_takes_the_breakpoints_with_it():
+    ledger = after((b"Z0,10,4", b"OK"), (b"vCont;c", b"T05thread:pa.a;reason:exec;"))
+    assert ledger.undoing() == [b"D"]
+
+
+def test_output_does_not_end_a_run():
+    ledger = after((b"vCont;c:pa.-1", b"O6869"))
+    assert ledger.running
+    assert ledger.stop == b""
+    ledger.answered(STOP)
+    assert not ledger.running
+    assert ledger.stop == STOP
+
+
+@pytest.mark.parametrize(
+    ("request_", "reply", "ending"),
+    [
+        (b"c", b"W09;process:a", Ending(False, 9)),
+        (b"c", b"X09;process:a", Ending(True, 9)),
+        (b"x1000,200", b"X09;process:a", Ending(True, 9)),
+        (b"x1000,3", b"W09", None),
+    ],
+)
+def test_endings(request_, reply, ending):
+    ledger = after((request_, reply))
+    assert ledger.ending == ending
+    assert ledger.holds_process == (ending is None)
+
+
+def test_every_child_loses_its_breakpoints_too():
+    ledger = after((b"Z0,10,4", b"OK"))
+    assert ledger.undoing(BOTH) == [b"Hgpa.b", b"z0,10,4", b"Hgpc.c", b"z0,10,4", b"D"]
+
+
+def test_what_lldb_does_to_a_child_leaves_the_parent_as_it_was():
+    ledger = after(
+        (b"Z0,10,4", b"OK"),
+        (b"Hgpc.c", b"OK"),
+        (b"z0,10,4", b"OK"),
+        (b"Hgpa.a", b"OK"),
+        (b"D;000000000000000c", b"OK"),
+    )
+    assert ledger.holds_process
+    assert ledger.undoing(b"mpa.a") == [b"z0,10,4", b"D"]
+
+
+def test_a_child_that_lldb_follows_becomes_the_process():
+    ledger = after((b"Hgpc.c", b"OK"), (b"D;a", b"OK"))
+    assert ledger.holds_process
+    assert ledger.lets_go(b"D;c")
+
+
+@pytest.mark.parametrize("request_", [b"D", b"D;000000000000000a"])
+def test_a_detach_lets_go(request_):
+    assert not after((request_, b"OK")).holds_process
