@@ -61,7 +61,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
     partial: Path | None = None
     try:
         with host_disk(path):
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _make_private_folders(path.parent)
             handle, name = tempfile.mkstemp(prefix=".", suffix=PARTIAL_SUFFIX, dir=path.parent)
             os.close(handle)
             partial = Path(name)
@@ -71,6 +71,12 @@ def atomic_write(path: Path) -> Iterator[Path]:
         if partial is not None:
             with suppress(OSError):
                 partial.unlink()
+
+
+def _make_private_folders(folder: Path) -> None:
+    if not folder.is_dir():  # mkdir gives its mode to the last folder alone
+        _make_private_folders(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def _publish(partial: Path, path: Path) -> None:

@@ -80,7 +80,9 @@ def amended(
         program = subject.path if isinstance(subject, Program) else None
         subject = replace(subject, files=paths.without_clashes([*subject.files, *more], program))
     except ValueError as error:
-        raise UsageError(f"--file: {error}.") from error
+        raise UsageError(
+            f"--file: {error}.", "Name a file, a folder or a glob on the host."
+        ) from error
     if isinstance(subject, App):
         return subject
     return _placed(replace(subject, env=subject.env | dict(map(_variable, env))), cwd, local)

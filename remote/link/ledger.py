@@ -33,6 +33,7 @@ class Ledger:
         self.pending: bytes | None = None  # the request that has no answer yet
         self.holds_process = False
         self.killed_by_request = False
+        self.refused = False  # the server would not attach or launch, and then may exit
         self.resumed = False
         self.ending: Ending | None = None
         self.requests = 0
@@ -112,6 +113,8 @@ class Ledger:
                 self._pid = int(thread[1], 16)
             if EXEC in reply:
                 self._points.clear()
+        elif reply.startswith(b"E") and (self.pending or b"").startswith((b"vAttach", b"vRun")):
+            self.refused = True
 
     def _agreed(self, request: bytes) -> None:
         if request == b"QStartNoAckMode":

@@ -10,18 +10,19 @@ from lldbscripts.driver.messages import ModuleOrder
 
 
 class Aliases:
-    """Links, in a temporary folder, to files with a line break or invalid UTF-8 in their path."""
+    """Links, in a temporary folder, to files with a line break, a backtick or invalid UTF-8."""
 
     def __init__(self) -> None:
         self._links: dict[Path, Path] = {}
 
     def path(self, file: Path) -> Path:
         """Return a path to a file that lldb's API and its command line both take."""
-        if str(file).isprintable():
+        if _is_plain(str(file)):
             return file
         if file not in self._links:
-            name = "".join(letter if letter.isprintable() else "_" for letter in file.name)
-            self._links[file] = Path(tempfile.mkdtemp(prefix="dbgctl-alias-"), name)
+            name = "".join(letter if _is_plain(letter) else "_" for letter in file.name)
+            parent = None if _is_plain(tempfile.gettempdir()) else "/tmp"
+            self._links[file] = Path(tempfile.mkdtemp(prefix="dbgctl-alias-", dir=parent), name)
             self._links[file].symlink_to(file)
         return self._links[file]
 
@@ -38,3 +39,8 @@ class Aliases:
         """Remove the links."""
         for link in self._links.values():
             shutil.rmtree(link.parent, ignore_errors=True)
+
+
+def _is_plain(text: str) -> bool:
+    # Before LLVM 16 lldb evaluates backticks even inside quotes (CommandInterpreter.cpp).
+    return text.isprintable() and "`" not in text

@@ -30,8 +30,8 @@ _LONGEST_LOG = 1 << 20
 
 
 def lldb_quote(word: object) -> str:
-    """Return a path or a name as one word of an lldb command."""
-    escaped = "".join(f"\\{letter}" if letter in '"\\`$' else letter for letter in str(word))
+    """Return a path or a name as one word of an lldb command. See Aliases for the rest."""
+    escaped = "".join(f"\\{letter}" if letter in '"\\' else letter for letter in str(word))
     return f'"{escaped}"'
 
 

@@ -26,7 +26,7 @@ def of_driver(
             f"lldb {how}." + (f" It said:\n{said}" if said else ""),
             "Try again, or name another with --lldb. `dbgctl doctor` checks it.",
         )
-    if relay.lost and relay.ledger.ending is None:
+    if relay.lost and relay.ledger.ending is None and not relay.ledger.refused:
         return lost_server(device)
     if relay.ledger.ending and (start.pid or relay.ledger.resumed):
         return _ended_early(relay.ledger.ending)
@@ -61,6 +61,10 @@ def lost_server(device: Device) -> DbgctlError:
         device.check_link()
     except LinkError as error:
         return error
+    if device.is_local:
+        return DbgctlError(
+            "lldb-server ended.", "See lldb-server.log in the bundle, and try again."
+        )
     return DbgctlError(
         f"lldb-server ended, or its connection to {device.serial} broke.",
         "Check the cable, and lldb-server.log in the bundle. Then try again.",

@@ -67,7 +67,7 @@ def test_leaving_from_a_breakpoint(scene, start_subject, leave):
     subject = start_subject()
     terminal = attach(scene, subject, "--break", "step")
     resume(terminal)
-    terminal.expect("stop reason = breakpoint")
+    terminal.expect(r"stop reason = \S*breakpoint")
     if leave == "detach":
         terminal.sendline("process detach")
         subject.step()

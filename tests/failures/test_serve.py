@@ -38,7 +38,7 @@ def test_the_process_runs_on(scene, own_phone, subject, end):
         lldb_under_test(), ["--no-lldbinit", *options], timeout=PATIENCE, encoding="utf-8"
     )
     with lldb:
-        lldb.expect("stop reason = breakpoint")
+        lldb.expect(r"stop reason = \S*breakpoint")
 
         if end == "lldb-dies":
             lldb.kill(signal.SIGKILL)
