@@ -9,7 +9,7 @@ from ..diagnosis.runtimes import allocator as rules
 from ..diagnosis.runtimes.allocator import ALIGNMENT, CALLBACK, CONTEXT, INITIALIZE, SIZE, SOFTMAX
 from ..layouts import xnnpack as layout
 from ..layouts.pointee import describe_pointee, object_at
-from ..layouts.words import low32
+from ..layouts.words import low32, words
 from .api import Pack, ProbeDef
 from .common import SUPPLY_SYMBOLS, absent, library_of
 
@@ -32,14 +32,19 @@ class _Seen:
     kept: dict[str, layout.Allocator] = field(default_factory=dict)
     slots: dict[str, str] = field(default_factory=dict)  # where each keeps its context
     vtables: dict[int, int] = field(default_factory=dict)  # of the contexts, while they lived
-    readable: set[int] = field(default_factory=set)
+    heads: dict[int, list[int]] = field(default_factory=dict)  # of those that could be read
     allocations: dict[int, Call] = field(default_factory=dict)  # each thread's last
+
+
+def _head(recorder: Recorder, context: int) -> list[int]:
+    """Return a context's first word, after the two in which a heap keeps a block's state."""
+    return words(recorder.inferior, context - 2 * recorder.inferior.word, 3) if context else []
 
 
 def _remember(recorder: Recorder, context: int) -> None:
     seen = recorder.state(_Seen)
-    if context and context not in seen.readable and recorder.inferior.pointer(context) is not None:
-        seen.readable.add(context)
+    if context and context not in seen.heads and recorder.inferior.pointer(context) is not None:
+        seen.heads[context] = _head(recorder, context)
         alive = object_at(recorder.inferior, context)
         if alive:
             seen.vtables[context] = alive.vtable
@@ -111,8 +116,13 @@ def _allocate(call: Call) -> None:
     seen.allocations[call.tid] = call
     for number, name in enumerate((CONTEXT, ALIGNMENT, SIZE), 1):
         call.record(name, call.arg(number))
-    if context in seen.vtables and call.inferior.pointer(context) != seen.vtables[context]:
-        call.note("dead", None if object_at(call.inferior, context) else context)
+    # Scudo leaves a freed object whole, so the call may well succeed.
+    if context in seen.heads and _head(call, context) != seen.heads[context]:
+        seen.heads[context] = _head(call, context)
+        target = describe_pointee(call.inferior, context)
+        if target["freed"] or (context in seen.vtables and not target["vtable"]):
+            call.note("dead", context)
+            call.note("points", target["description"])
 
 
 def _catch_up(recorder: Recorder) -> None:
@@ -143,7 +153,7 @@ def _kept_at_crash(scene: Scene, library: str, kept: layout.Allocator) -> dict[s
     return {
         **target,
         "library": library,
-        "was_readable": kept.context in seen.readable,
+        "was_readable": kept.context in seen.heads,
         "old_vtable": hex(seen.vtables.get(kept.context, 0)),
         "in_callback": layout.callback_on_stack(scene, kept.callbacks) is not None,
     }

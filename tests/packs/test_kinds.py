@@ -1,5 +1,7 @@
 """Each runtime's kinds, on programs that really crash or fail, and on their healthy twins."""
 
+import dataclasses
+
 import pytest
 
 from tests.lab import programs
@@ -187,3 +189,13 @@ def test_allocator_arguments_after_the_budget_ran_out(dbgctl, phone):
         assert last["value"] == truth[name]
         assert "stale" not in last
     assert_found(result, ["dangling-allocator"], [])
+
+
+@pytest.mark.parametrize(("args", "kinds"), [((), ["dangling-allocator"]), (("--healthy",), [])])
+def test_freed_allocator_that_scudo_leaves_working(dbgctl, runtimes, args, kinds):
+    program = programs.dead_allocator(old=True).with_args(*args)
+
+    result = run(dbgctl, dataclasses.replace(program, env={"LD_PRELOAD": str(runtimes.scudo())}))
+
+    assert result.status == 0, result
+    assert [found["kind"] for found in result.report["findings"]] == kinds

@@ -48,7 +48,7 @@ def dead_context(case: Case) -> Iterator[Finding]:
             "dangling-allocator",
             case.seen,
             f"XNNPACK called its allocator with the context {context}, which had been destroyed.",
-            [f"When thread {hit['tid']} made the call, the context no longer had a vtable."],
+            [f"When thread {hit['tid']} made the call, it pointed {hit['values']['points']}."],
             _KEEP_ALIVE,
         )
         yield from _race(case, context, case.seen)
