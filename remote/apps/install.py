@@ -39,7 +39,7 @@ def install(device: Device, package: str, apks: Sequence[Path], progress: Progre
     if sorted(digests(apks, progress).values()) == _installed_digests(device, package):
         return
     with staging(device) as folder:
-        staged = {folder / f"{number}.apk": apk for number, apk in enumerate(apks)}
+        staged = {folder / str(number) / apk.name: apk for number, apk in enumerate(apks)}
         fill_folder(device, staged, progress)
         progress(Status(f"installing {package}"))
         answer = device.run(f"exec 2>&1\n{_install_script(staged)}", timeout=_PATIENCE).text
@@ -75,7 +75,7 @@ def _install_script(staged: dict[PurePosixPath, Path]) -> str:
     if len(staged) == 1:
         return f"pm install -r -t {quote(next(iter(staged)))}"
     writes = " && ".join(
-        f"pm install-write -S {apk.stat().st_size} $session {path.name} {quote(path)}"
+        f"pm install-write -S {apk.stat().st_size} $session {path.parent.name}.apk {quote(path)}"
         for path, apk in staged.items()
     )
     return (

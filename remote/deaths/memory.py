@@ -19,12 +19,11 @@ _QUICK, _SLOW, _QUICK_FOR = 0.2, 1.0, 20.0
 # One answer for each line of input, because dash's `read` has no timeout.
 _SCRIPT = """exec 2>/dev/null
 command -v logcat >/dev/null && echo logcat 1
-first=1
+{oom_count}
 while rss=; do
   while read -r key value _; do
     [ "$key" = VmRSS: ] && rss=$value && break
   done </proc/{pid}/status
-  [ "$first" ] && first= && {oom_count}
   [ "$rss" ] && echo rss $rss && read -r _ || break
 done
 """

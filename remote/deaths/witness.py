@@ -79,8 +79,10 @@ class Witness:
         if not lines and not self._device.is_local:
             time.sleep(_LATE)
             lines, oom_kills = self._system_lines(killed=True)
-        before = self._sampler.facts.get("oom_kill")
-        if before is not None and oom_kills is not None and oom_kills > before:
+        before = self._sampler.facts.get("oom_kill") if self._sampler.samples else None
+        if before is not None and oom_kills == before:  # so it was an earlier owner of the pid
+            lines = [line for line in lines if f" process {self._pid} (" not in line]
+        elif before is not None and oom_kills is not None:
             lines.append(f"vmstat: oom_kill rose from {before} to {oom_kills} during the run")
         _add_output(report, "system", lines)
         for order in filter(None, map(_ORDERED_KILL.search, lines)):

@@ -1,13 +1,15 @@
 """A virtual phone with the doubles on it, and what a test can do with them."""
 
 import contextlib
+import itertools
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import tomli_w
 
+from ..commands import Dbgctl, Result
 from ..compiler import build
 from ..phone.handle import Phone
 from ..tools import LabError, wait_for
@@ -22,6 +24,7 @@ chmod 4755 bin/run-as bin/binder
 for name in am pm cmd settings dumpsys getprop uiautomator input; do ln -s binder bin/$name; done
 mkdir -p /data/app /data/user/0 /data/system/packages /data/system/settings /data/system/run
 mkdir -p /data/tombstones
+mount -t cgroup2 none /sys/fs/cgroup; echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 chmod 771 /data/app /data/user /data/user/0; chmod 777 /data/system/run
 ln -s user/0 /data/data
 touch /dev/log /data/system/packages.list; chmod 666 /dev/log
@@ -80,6 +83,25 @@ class Android:
         self.phone.shell(f"am force-stop {app.package}; am start -n {app.package}/.MainActivity")
         wait_for(lambda: self.is_shown(name), f"{name} to start")
         return self.pid(name)
+
+    def attach(self, dbgctl: Dbgctl, *options: list, then: Callable[[], object]) -> Result:
+        """Return the result of `dbgctl attach --batch`, having called `then` once it is armed."""
+        bundle = dbgctl.folder / "bundle"
+        words = ["attach", "--batch", "--timeout", 120, "--out", bundle, *itertools.chain(*options)]
+        with dbgctl.start(*words, device=self.phone) as command:
+            said = ""
+            while "probes are armed" not in said and (line := command.stderr.readline()):
+                said += line
+            if "probes are armed" in said:
+                then()
+            stdout, stderr = command.communicate()
+        return Result(command.args, command.returncode, stdout, said + stderr, bundle)
+
+    def cgroup(self, name: str, pid: int) -> str:
+        """Return the folder of a control group, having moved a process into it."""
+        group = f"/sys/fs/cgroup/{name}-{pid}"
+        self.phone.root_shell(f"mkdir {group} && echo {pid} >{group}/cgroup.procs")
+        return group
 
     def is_shown(self, process: str) -> bool:
         """Return whether a process has got past any wait for a debugger."""

@@ -24,6 +24,8 @@ $package signatures do not match newer version; ignoring!"
     for file in $state/packages/*; do (. $file; echo $package $uid $debuggable); done >$state/packages.list
     data=/data/user/0/$package
     [ -d $data ] || { mkdir -m 700 $data; chown $uid:$uid $data; }
+    echo "u0_a$((uid - 10000)):x:$uid:$uid::/:/system/bin/sh" >>/etc/passwd  # bionic makes these up
+    echo "u0_a$((uid - 10000)):x:$uid:" >>/etc/group
     echo Success
 }
 
