@@ -6,6 +6,7 @@ import re
 import struct
 from typing import TYPE_CHECKING
 
+from ..process.commands import run_command
 from ..report.model import Address, Crash, Instruction
 from . import extensions, operands
 from .address import Explainer
@@ -19,6 +20,7 @@ _SENT = ("SI_USER", "SI_QUEUE", "SI_TKILL")
 _ABORT_MAGIC = struct.pack("<QQ", 0xB18E40886AC388F0, 0xC6DFBA755A1DE0B5)
 _LONGEST_MESSAGE = 16 * 1024
 _TERMINATING = re.compile(r"__cxa_(re)?throw|std::terminate|_call_terminate|rethrow_exception")
+_THUMB_STATE = 0x20
 _GRANULE = 16
 _OBJECT_WORDS = 16
 
@@ -52,7 +54,9 @@ def _add_instruction(inferior: Inferior, crash: Crash, registers: dict[str, int]
     if not_code or (fault == pc and crash.get("code") == "BUS_ADRALN"):
         crash["instruction"] = {"access": "execute"}
         return
-    code, text = inferior.instruction(pc) or (inferior.read(pc, 4) or b"", "")
+    thumb = inferior.arch == "arm" and registers.get("cpsr", 0) & _THUMB_STATE
+    decoded = _thumb_instruction(inferior, pc) if thumb else inferior.instruction(pc)
+    code, text = decoded or (inferior.read(pc, 4) or b"", "")
     text = " ".join(text.split())
     instruction: Instruction = {"bytes": code.hex()} if code else {}
     if text and not text.startswith("."):  # lldb prints what it cannot decode as `.long`
@@ -64,6 +68,14 @@ def _add_instruction(inferior: Inferior, crash: Crash, registers: dict[str, int]
         _add_access(instruction, _faulting(inferior, accesses, fault))
     if instruction:
         crash["instruction"] = instruction
+
+
+def _thumb_instruction(inferior: Inferior, pc: int) -> tuple[bytes, str] | None:
+    # lldb tells Thumb from ARM by symbols, so it takes all stripped code for ARM.
+    listing = run_command(inferior.target, f"disassemble -A thumbv7 -s {pc:#x} -c 1 -b") or ""
+    line = re.search(r":\s+0x([0-9a-f]{4}|[0-9a-f]{8}) +([^;\n]+)", listing)
+    code = inferior.read(pc, len(line[1]) // 2) if line else None
+    return (code, line[2]) if line and code else None
 
 
 def _decode(

@@ -43,6 +43,9 @@ def run(build, dbgctl, request):
         program = build("kinds/kinds.cpp", arch=arch, flags=["-g", "-O2", *flags], strip=not local)
         device = "local" if local else request.getfixturevalue("phone")
         options = [word for each in env for word in ("--env", each)]
+        options += ["--runs", "1"]
+        if arch == "arm":
+            options += ["--lldb-server", device.lldb_server_arm]
         result = dbgctl("run-until-crash", *options, "--", program, *cases, device=device)
         assert result.status == status, result
         return result.report

@@ -33,7 +33,7 @@ struct BadShape : std::runtime_error {
 }  // namespace shapes
 
 struct Node {
-  long key[3];
+  int64_t key[3];
   int value;
 };
 
