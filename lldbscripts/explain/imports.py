@@ -41,7 +41,8 @@ def _arm64_slot(inferior: Inferior, call: int) -> int | None:
     if page & 0x9F00001F != _ADRP_X16 or load & 0xFFC003FF != _LDR_X17:
         return None
     pages = _signed((page >> 5) << 2 | page >> 29 & 3, 21)
-    return ((stub >> 12) + pages << 12) + 8 * (load >> 10 & 0xFFF)
+    offset: int = 8 * (load >> 10 & 0xFFF)
+    return ((stub >> 12) + pages << 12) + offset
 
 
 def _signed(value: int, bits: int) -> int:
