@@ -50,7 +50,10 @@ def result_lines(report: Report) -> list[str]:
         )
         for case in cases_of(report)
     ]
-    if not lines and report.get("findings"):
+    if not lines:
+        groups = report.get("groups", [])
+        lines = [joined(group.get("title"), rate_text(group)) for group in groups]
+    if not report.get("crashes") and report.get("findings"):
         lines.append(cause_text(report["findings"]))
     if "rate_ruled_out" in report:
         lines.append(f"rules out {ruled_out_text(report['rate_ruled_out'])}")

@@ -43,7 +43,7 @@ class Meetings(Experiment):
     def __init__(self, engine: Engine, shake_at: list[str]) -> None:
         self._engine = engine
         self._exact = {at for at in shake_at if parse_place(at).offset is not None}
-        self._named = {at for pack in engine.packs for at in getattr(pack, "shake_at", ())}
+        self._named = {at for pack in engine.packs for at in pack.shake_at}
         self._walked: set[tuple[str, int | None, int]] = set()
         self._functions: dict[tuple[str, int, bool], _Function] = {}
         engine.observers.append(self._observe)

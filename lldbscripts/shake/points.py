@@ -118,13 +118,11 @@ def _kind(library: Library, extent: range, mnemonic: str, operands: str) -> str:
     if _BRANCH.fullmatch(mnemonic):
         return "test"
     direct = _TARGET.fullmatch(operands)
-    # lldb prints a target as its address in the process, once the library has one.
-    slide = (library.loaded(extent.start) or extent.start) - extent.start
-    target = int(direct[1], 16) - slide if direct else None
+    target = int(direct[1], 16) if direct else None
     leaves = target is not None and target not in extent and _JUMP.fullmatch(mnemonic)
     if not (leaves or _CALL.fullmatch(mnemonic)):
         return ""
-    name = _name_at(library, target) if target is not None and target >= 0 else ""
+    name = _name_at(library, target) if target is not None else ""
     return f"to {qualified_name(name)}" if name else "unnamed call"
 
 

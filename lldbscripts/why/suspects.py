@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ..diagnosis.case import Case
@@ -13,7 +14,8 @@ from ..layouts.references import data_used_by
 from ..process.inferior import Inferior
 from ..report.model import Crash, Frame
 from .messages import Suspect
-from .trails import Trail, is_freed, members
+from .origin import member_loaded
+from .trails import LOWEST_POINTER, Trail, is_freed, members
 
 _NEAR = 1024  # how far into an object, or into its vtable, a faulting access may lie
 _MOST_TRAILS = 64
@@ -75,30 +77,44 @@ class _Scene:
         lost = self._lost_its_vtable(trail)
         if not (unmapped or seen or lost or is_freed(self._inferior, trail.pointer)):
             return
-        in_hand = trail.pointer in self._in_hand
-        used = self._faults_at(trail.pointer) or any(
-            self._faults_at(word) and (word or in_hand) for word in now
+        # What a free leaves for a vtable pointer can be readable, and then the call goes astray.
+        astray = self._crash.get("instruction", {}).get("access") == "execute" or (
+            self._case.signal in ("SIGILL", "SIGTRAP")
         )
+        used = self._faults_at(trail.pointer) or any(self._bad_members(trail, now))
         last_seen = trail.tid == self._crash.get("tid") and self._heap_complained()
-        if used or last_seen or (in_hand and lost):
+        if used or last_seen or (lost and astray and trail.pointer in self._in_hand):
             yield Lead(_suspect(trail, dead=True), trail, trail.pointer if lost else None)
 
     def member(self, trail: Trail) -> Iterator[Lead]:
         """Yield each word of an object that holds the pointer which faulted."""
-        now = members(self._inferior, trail.pointer)
-        for index, word in enumerate(now):
-            if self._faults_at(word) and (word or index in trail.set_members):
-                offset = index * self._inferior.word
-                suspect: Suspect = {**_suspect(trail), "member": offset}
-                yield Lead(suspect, trail, trail.pointer + offset)
+        for slot in self._bad_members(trail, members(self._inferior, trail.pointer)):
+            suspect: Suspect = {**_suspect(trail), "member": slot - trail.pointer}
+            yield Lead(suspect, trail, slot)
 
     def global_(self, trail: Trail) -> Iterator[Lead]:
         """Yield each global that the crashing code uses, if it holds the pointer which faulted."""
-        for slot in self._globals_holding(trail.pointer) if self._faults_at(trail.pointer) else ():
+        loaded = trail.pointer or self._member_loaded is not None
+        faulted = loaded and self._faults_at(trail.pointer)
+        for slot in self._globals_holding(trail.pointer) if faulted else ():
             at = self._inferior.module_at(slot)
             if at:
                 where: Suspect = {"module": at.library.name, "offset": at.offset}
                 yield Lead({**_suspect(trail), **where}, trail, slot)
+
+    def _bad_members(self, trail: Trail, now: list[int]) -> Iterator[int]:
+        """Yield the address of each word that holds the faulting pointer."""
+        for index, word in enumerate(now):
+            offset = index * self._inferior.word
+            if not self._faults_at(word):
+                continue
+            known = index in trail.set_members or trail.pointer in self._in_hand
+            if word >= LOWEST_POINTER or (known and offset == self._member_loaded):
+                yield trail.pointer + offset
+
+    @cached_property
+    def _member_loaded(self) -> int | None:
+        return member_loaded(self._inferior, self._crash)
 
     def _in_a_global(self, trail: Trail) -> bool:
         return bool(self._globals_holding(trail.pointer))

@@ -19,8 +19,8 @@ from ..report.model import Value
 from .messages import Deed
 from .moves import moved_to
 
-MEMBERS = 32  # the words of an object that are looked at
-_LOWEST_POINTER = 0x10000
+_MEMBERS = 32  # the words of an object that are looked at
+LOWEST_POINTER = 0x10000
 _MOST_TRAILS = 2000
 
 
@@ -43,7 +43,9 @@ class Trail:
 def members(inferior: Inferior, pointer: int) -> list[int]:
     """Return the first words of an object, as far as they can be read."""
     to_page_end = (-pointer % 4096 or 4096) // inferior.word
-    return words(inferior, pointer, MEMBERS) or words(inferior, pointer, min(to_page_end, MEMBERS))
+    return words(inferior, pointer, _MEMBERS) or words(
+        inferior, pointer, min(to_page_end, _MEMBERS)
+    )
 
 
 def is_freed(inferior: Inferior, pointer: int) -> bool:
@@ -97,7 +99,7 @@ class Trails:
         if "value" not in value or "type" in value or (call.probe.pack and not slot):
             return
         pointer = int(value["value"], 16)
-        if slot or pointer == 0 or pointer >= _LOWEST_POINTER:
+        if slot or pointer == 0 or pointer >= LOWEST_POINTER:
             self._sight(call, value["name"], pointer, int(slot, 16) if slot else None)
 
     def _sight(self, call: Call, name: str, pointer: int, slot: int | None) -> Trail:

@@ -17,12 +17,13 @@ from ..session import Session
 from .frees import Frees, is_freeing
 from .messages import Culprit, Deed, Watching
 from .suspects import Lead, leads
-from .trails import Trail, Trails
+from .trails import LOWEST_POINTER, Trail, Trails
 from .watchpoints import Change, Watchpoints
 
 _FRAMES = 32
 _MOST_WORDS = 4  # what x86_64 and most arm64 cores can watch
 _MOST_FREES_KEPT = 20_000
+_SCUDO_FIXED = 0xFFFF_F1FF  # of a header: its class, its size and the low bit of its state
 _SLOWDOWN = 10  # what breakpoints on `free` are allowed to cost, before the timeout
 
 
@@ -95,6 +96,8 @@ class Watcher(Experiment):
         # A destructor writes the vtable pointer on its way to a free, which may have been missed.
         explained = lead.suspect["dead"] and not freed and self._is_free(inferior, trail)
         stands = write and int(write["new"], 16) == inferior.pointer(slot) and not explained
+        if write and "module" in lead.suspect and int(write["old"], 16) < LOWEST_POINTER:
+            return None  # that global is a count or a flag
         if write and stands and (not freed or write.get("after_free")):
             culprit["written_by"] = write
         return {**culprit, "name": trail.name} if culprit else None
@@ -137,16 +140,17 @@ class Watcher(Experiment):
             return [trail.slot]
         if not trail.first:
             return []
-        mark = self._free_mark(trail)
-        return [*words, *([mark] if mark else []), *([] if words else [trail.pointer])]
+        return [self._free_mark(trail), *(words or [trail.pointer])]
 
-    def _free_mark(self, trail: Trail) -> int | None:
+    def _free_mark(self, trail: Trail) -> int:
         """Return the word that a free writes: Scudo's header, or glibc's link to the next block."""
-        block = self._blocks.get(trail)
-        if block is None:
-            return None
-        header = 2 * self._engine.inferior().word if block["allocator"] == "scudo" else 0
-        return int(block["start"], 16) - header
+        inferior = self._engine.inferior()
+        header = 0 if self._is_glibcs(trail) else 2 * inferior.word
+        return self._start(inferior, trail) - header
+
+    def _is_glibcs(self, trail: Trail) -> bool:
+        """Return False also for an unknown block: Scudo's is not known without neighbours."""
+        return self._blocks.get(trail, {}).get("allocator") == "glibc"
 
     def _start(self, inferior: Inferior, trail: Trail) -> int:
         block = self._blocks.get(trail)
@@ -160,8 +164,8 @@ class Watcher(Experiment):
         freeing = is_freeing(deed["frames"])
         for trail in self._watched:
             if change.address == self._free_mark(trail) and trail.freed is None:
-                scudo = self._blocks[trail]["allocator"] == "scudo"
-                if _scudo_frees(change) if scudo else freeing:
+                by_header = _scudo_frees(change) and (freeing or trail in self._blocks)
+                if freeing if self._is_glibcs(trail) else by_header:
                     trail.freed = deed
         self._writes.pop(change.address, None)
         if not freeing:
@@ -195,7 +199,7 @@ class Watcher(Experiment):
 
 def _scudo_frees(change: Change) -> bool:
     """Return whether a chunk header's state, its bits 8 and 9, left `allocated` (chunk.h)."""
-    return change.old >> 8 & 3 == 1 and change.new >> 8 & 3 != 1
+    return change.old >> 8 & 3 == 1 and (change.old ^ change.new) & _SCUDO_FIXED == 1 << 8
 
 
 def _stacks(culprit: Culprit) -> tuple[str, ...]:

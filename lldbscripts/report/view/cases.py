@@ -80,7 +80,7 @@ def signal_section(case: Case, report: Report, extent: Extent) -> Section:
         ("Instruction", instruction_text(crash.get("instruction", {}))),
         ("Then", crash.get("handled_by", "")),
         ("Seen", _seen(case, report)),
-        ("Schedule", _hold(report) if case.crash else ""),
+        ("Schedule", _hold(report) if [case.crash] == report.get("crashes", [])[:1] else ""),
     ]
     blocks: list[Block] = [Prose(text, label) for label, text in facts if text]
     message = crash.get("abort_message", "").strip().split("\n")
@@ -145,7 +145,7 @@ def _hold(report: Report) -> str:
         return ""
     return joined(
         f"thread {hold['tid']} was held" if "tid" in hold else "one thread was held",
-        "seconds" in hold and f"for up to {hold['seconds']:g} s",
+        "seconds" in hold and f"for {hold['seconds']:g} s",
         "at " + joined(hold.get("module"), hold.get("offset"), by="+"),
         "function" in hold and f"in {hold['function']}",
         by=" ",

@@ -20,7 +20,7 @@ def outcome_text(report: Report) -> str:
         return f"No crash in {runs} runs: {status}" if runs > 1 else f"No crash: {status}"
     return {
         "crashed": "Crashed",
-        "killed": f"Killed{in_run}",
+        "killed": "Killed" if report.get("groups") else f"Killed{in_run}",
         "timeout": f"Timed out{in_run}",
         "detached": "No crash: detached, and the process runs on",
         "interrupted": f"Interrupted{in_run}",
@@ -40,6 +40,9 @@ def outcome_section(report: Report) -> Section:
     blocks: list[Block] = [Prose(error["message"])] if "message" in error else []
     if error.get("remedy"):
         blocks.append(Prose(error["remedy"], "What to do"))
+    for group in [] if report.get("crashes") else report.get("groups", []):
+        share = f"in {group.get('count')} of {counted(report.get('runs', 0), 'run')}"
+        blocks.append(Prose(joined(share, rate_text(group)), group.get("title", "")))
     if "rate_ruled_out" in report:
         blocks.append(Prose(f"That rules out {ruled_out_text(report['rate_ruled_out'])}."))
     return Section(outcome_text(report), blocks, outcome_tone(report))

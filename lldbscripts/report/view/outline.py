@@ -49,9 +49,11 @@ def _crash_sections(
     sections = []
     several = len(cases) > 1
     if several and report.get("groups"):
-        causes = [cause_text(case.findings) for case in cases]
+        causes = [cause_text(case.findings) if case.crash else "" for case in cases]
         sections.append(groups_section(report, causes, max(extent.rows, _GROUP_ROWS)))
     for place, case in enumerate(cases[: extent.crashes], 1):
+        if several and not case.crash:  # runs that were killed have only their row
+            continue
         sections += cause_sections(case, extent, f"[{place}] " if several else "")
         sections.append(signal_section(case, report, extent))
         sections += [] if several else values

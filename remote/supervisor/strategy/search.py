@@ -17,6 +17,7 @@ class Search:
     def __init__(self) -> None:
         self._meetings: list[Meeting] = []
         self._points: list[Hold] | None = None  # those reached, likeliest first
+        self._visits: list[Visit] | None = None
         self._turn = 0
         self.tried: set[PointKey] = set()
 
@@ -35,11 +36,7 @@ class Search:
         if not self._meetings:
             return {"learn": True}
         if not self._points:
-            # With one thread held at the top of the likeliest function, the others take it in
-            # turn. A point that only the first of them reaches lies between a test and its act.
-            survey = [point["hold"] for each in self._meetings for point in each["points"]]
-            first = [_timed(point["hold"]) for point in self._meetings[0]["points"]]
-            return {"survey": survey[:_MOST_SURVEYED], "holds": first}
+            return self._survey()
         self._turn += 1
         return {"holds": [_timed(self._points[(self._turn - 1) % len(self._points)])]}
 
@@ -50,8 +47,26 @@ class Search:
         if "meetings" in lesson:
             self._meetings = sorted((m for m in lesson["meetings"] if m["points"]), key=_promise)
         if "visits" in lesson:
-            ranked = rank(self._meetings, lesson["visits"])
-            self._points = sorted(ranked, key=lambda hold: key_of(hold) in self.tried)
+            self._visits = lesson["visits"] + (self._visits or [])
+            if "held" not in lesson or self._reached_the_probe():
+                ranked = rank(self._meetings, self._visits)
+                self._points = sorted(ranked, key=lambda hold: key_of(hold) in self.tried)
+
+    def _survey(self) -> Schedule:
+        survey = [point["hold"] for each in self._meetings for point in each["points"]]
+        schedule: Schedule = {"survey": survey[:_MOST_SURVEYED]}
+        best = self._meetings[0]
+        # With one thread held at the top of a function, the others take it in turn. A point that
+        # only the first of them reaches then lies between a test and the act that it guards.
+        if best["threads"] > 1 and self._visits is None:
+            schedule["holds"] = [_timed(point["hold"]) for point in best["points"]]
+        return schedule
+
+    def _reached_the_probe(self) -> bool:
+        """Return False if the survey's own hold turned the threads away from their usual path."""
+        reached = set(map(key_of, self._visits or []))
+        points = self._meetings[0]["points"]
+        return all(key_of(point["hold"]) in reached for point in points if not point["distance"])
 
 
 def rank(meetings: list[Meeting], visits: list[Visit]) -> list[Hold]:
