@@ -164,9 +164,8 @@ class Watcher(Experiment):
         freeing = is_freeing(deed["frames"])
         for trail in self._watched:
             if change.address == self._free_mark(trail) and trail.freed is None:
-                by_header = _scudo_frees(change) and (freeing or trail in self._blocks)
-                if freeing if self._is_glibcs(trail) else by_header:
-                    trail.freed = deed
+                frees = freeing if self._is_glibcs(trail) else _scudo_frees(change)
+                trail.freed = deed if frees else None
         self._writes.pop(change.address, None)
         if not freeing:
             owners = [t for t in self._watched if inferior.untag(t.pointer) == change.address]
@@ -199,7 +198,9 @@ class Watcher(Experiment):
 
 def _scudo_frees(change: Change) -> bool:
     """Return whether a chunk header's state, its bits 8 and 9, left `allocated` (chunk.h)."""
-    return change.old >> 8 & 3 == 1 and (change.old ^ change.new) & _SCUDO_FIXED == 1 << 8
+    flipped = change.old ^ change.new
+    checksummed = flipped >> 48 != 0 or max(change.old, change.new) < 2**32  # half, on 32 bits
+    return change.old >> 8 & 3 == 1 and flipped & _SCUDO_FIXED == 1 << 8 and checksummed
 
 
 def _stacks(culprit: Culprit) -> tuple[str, ...]:
