@@ -57,7 +57,7 @@ class Run:
         self._tools = tools
         self._on_armed = on_armed
         self._expected: list[ModuleOrder] = []
-        self._libraries: dict[str, object] = {"modules": [], "deferred": []}
+        self._libraries: dict[str, object] = {}
         self.prompted = False
         self._woken = False
         self._halted_at: float | None = None
@@ -172,13 +172,20 @@ class Run:
         if kind == "read":
             data = supplies.read(question["path"])
             return None if data is None else data.decode("latin-1")
-        # An interruption ends the fetching, and a capture goes on with the libraries that it has.
-        with suppress(Cancelled), self._tools.cancel.breakable():
+        try:
+            with self._tools.cancel.breakable():
+                if kind == "covering":
+                    return debugger.aliases.modules(supplies.covering(question["addresses"]))
+                fresh = supplies.libraries(question["pid"])
+        except Cancelled:  # that ends the fetching: a capture goes on with the libraries it has
+            if not self.armed:
+                raise
             if kind == "covering":
-                return debugger.aliases.modules(supplies.covering(question["addresses"]))
-            fresh = supplies.libraries(question["pid"])
-            self._libraries = {**fresh, "modules": debugger.aliases.modules(fresh["modules"])}
-        return [] if kind == "covering" else self._libraries
+                return []
+            maps = self._answer({"kind": "read", "path": f"/proc/{question['pid']}/maps"})
+            return {**self._libraries, "maps": maps or ""}
+        self._libraries = {**fresh, "modules": debugger.aliases.modules(fresh["modules"])}
+        return self._libraries
 
     def _conclude(self, relay: Relay) -> None:
         outcome = self.report["outcome"]

@@ -2,6 +2,8 @@ import pytest
 
 from tests.failures.scene import Scene
 from tests.failures.watching import Subject
+from tests.lab.adb import AdbServer
+from tests.lab.phone.handle import running_phone
 
 
 @pytest.fixture
@@ -9,6 +11,13 @@ def scene(dbgctl):
     made = Scene(dbgctl)
     yield made
     made.family.end()
+
+
+@pytest.fixture(scope="module")
+def own_phone():
+    """A phone with an adb server of its own, on which nothing else has run."""
+    with AdbServer() as server, running_phone(server) as phone:
+        yield phone
 
 
 @pytest.fixture(scope="session")

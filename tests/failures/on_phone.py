@@ -11,14 +11,15 @@ class PhoneSubject:
 
     def __init__(self, phone, program, mode):
         self._phone = phone
+        phone.shell(f"rm -rf {FOLDER}")
         phone.push(program, f"{FOLDER}/subject")
         self.pid = phone.spawn(f"./subject {mode}", cwd=FOLDER, log="log")
         wait_for(lambda: "ready" in self._log(), "the subject to start")
 
     def step(self):
         """Return once it has called the probed function, and come back from it."""
-        once = f"touch {FOLDER}/step; while [ -e {FOLDER}/step ]; do sleep 0.1; done"
-        self._phone.root_shell(f"{once}; {once}")
+        once = "touch $order; while [ -e $order ]; do sleep 0.1; done"
+        self._phone.root_shell(f"cd {FOLDER}; for order in step nothing; do {once}; done")
 
     def assert_unharmed(self):
         """Check that it is free, and that it ends well after one more call of that function."""

@@ -79,7 +79,7 @@ def test_an_attached_process_exits(scene, start_subject):
 
     assert command.finish().status == 0
     report = scene.report()
-    assert (report["outcome"], report["exit_code"], hits(report)) == ("exited", 0, 3)
+    assert (report["outcome"], report["exit_code"], hits(report)) == ("exited", 0, 2)
 
 
 @pytest.mark.parametrize("stage", [*stages.BEFORE_A_CRASH, stages.capturing])

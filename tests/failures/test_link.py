@@ -22,8 +22,9 @@ def subject(phone, build):
 
 
 @pytest.fixture
-def phone(new_phone):
-    return new_phone()
+def phone(own_phone):
+    yield own_phone
+    own_phone.plug()
 
 
 def assert_link_blamed(result, phone):

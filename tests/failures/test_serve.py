@@ -8,22 +8,13 @@ import pytest
 
 from tests.failures.on_phone import PhoneSubject, assert_phone_is_clear
 from tests.failures.scene import PATIENCE
-from tests.lab.adb import AdbServer
 from tests.lab.commands import lldb_under_test
-from tests.lab.phone.handle import running_phone
 
 pytestmark = pytest.mark.phone
 
 
-@pytest.fixture(scope="module")
-def own_phone():
-    with AdbServer() as server, running_phone(server) as phone:
-        yield phone
-
-
 @pytest.fixture
 def subject(own_phone, build):
-    own_phone.root_shell("rm -f /data/local/tmp/subject/*")
     return PhoneSubject(own_phone, build("failures/subject.c", arch="arm64"), "steady")
 
 

@@ -117,9 +117,9 @@ class Subject:
 
     def step(self):
         """Return once an idle process has called the probed function, and come back from it."""
-        for _ in range(2):
-            self.tell("step")
-            wait_for(lambda: not (self.folder / "step").exists(), "a step", 30)
+        for order in ("step", "nothing"):
+            self.tell(order)
+            wait_for(lambda order=order: not (self.folder / order).exists(), "a step")
 
     def assert_unharmed(self):
         """Check that it is free, has its own code, and runs to its end with healthy children."""

@@ -1,4 +1,5 @@
 // A process to inject failures around. It calls `step` until a file tells it what to do next:
+// `step` makes an idle one call it once, `nothing` shows that it runs by vanishing,
 // `end` makes it call `step` once more and print "done", and `crash` makes it fault.
 //
 // usage: subject idle | steady | threads | forks | vforks
@@ -47,6 +48,7 @@ int main(int argc, char **argv) {
   for (int number = 0; access("end", F_OK); number++) {
     if (!access("crash", F_OK)) fault();
     if (!unlink("step") || strcmp(mode, "idle")) step(number);
+    unlink("nothing");
     usleep(20000);
   }
   step(0);
