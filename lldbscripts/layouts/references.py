@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _ADRP_REACH = 256  # instructions between an adrp and the add that completes it
 _ADR_REACH = 1 << 20
-_LITERAL_REACH = 4096
 _LONGEST_FUNCTION = 4096  # only the start of a longer one is read
 _LEA = re.compile(rb"(?=[\x48\x4c]\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d](.{4}))", re.DOTALL)
 _RIP_RELATIVE = re.compile(r"(-?0x[0-9a-f]+)\(%rip\)|\[rip ([+-] 0x[0-9a-f]+)\]")
@@ -25,14 +24,19 @@ _ADD_PC = (
 
 
 def functions_with_text(library: Library, text: str) -> set[int]:
-    """Return the start of each function that uses a string literal which starts with `text`."""
-    base, strings = library.section(".rodata") or (0, b"")
+    """Return the start of each function that uses a string literal which starts with `text`.
+
+    None is found on 32-bit arm: with no symbol lldb takes Thumb code for A32, and its breakpoint
+    would damage the function (Platform::GetSoftwareBreakpointTrapOpcode).
+    """
+    scans = {"aarch64": _arm64_uses, "arm64": _arm64_uses, "x86_64": _x86_64_uses}
+    scan = scans.get(library.triple.split("-")[0])
+    base, strings = (scan and library.section(".rodata")) or (0, b"")
     targets = [base + match.start() for match in re.finditer(re.escape(text.encode()), strings)]
-    if not targets:
+    if scan is None or not targets:
         return set()
     start, code = library.section(".text") or (0, b"")
-    scan = {"aarch64": _arm64_uses, "x86_64": _x86_64_uses, "arm": _arm_uses}.get(_cpu(library))
-    uses = [use for target in targets for use in scan(start, code, target)] if scan else []
+    uses = [use for target in targets for use in scan(start, code, target)]
     return {extent.start for extent in map(library.function_at, uses) if extent}
 
 
@@ -52,11 +56,6 @@ def data_used_by(inferior: Inferior, function: int) -> list[int]:
         targets = _arm64_targets if inferior.arch == "arm64" else _arm_targets
         found = list(targets(extent.start, code))
     return [address + slide for address in dict.fromkeys(found)]
-
-
-def _cpu(library: Library) -> str:
-    cpu = library.triple.split("-")[0].replace("arm64", "aarch64")
-    return "arm" if cpu.startswith(("arm", "thumb")) else cpu
 
 
 def _adr_offset(instruction: int) -> int:
@@ -120,24 +119,12 @@ def _x86_64_uses(start: int, code: bytes, target: int) -> Iterator[int]:
             yield start + match.start()
 
 
-def _arm_bases(start: int, code: bytes) -> Iterator[tuple[int, int]]:
-    """Yield the offset of each addition to pc, and the value that pc has there."""
-    for pattern, size, ahead in _ADD_PC:
-        for match in pattern.finditer(code):
-            if match.start() % size == 0:
-                yield match.start(), start + match.start() + ahead
-
-
 def _arm_targets(start: int, code: bytes) -> Iterator[int]:
     # Each literal is paired with each addition: the reader's own checks drop the wrong pairs.
     pool = code[-start % 4 :]
     literals = [word for (word,) in struct.iter_unpack("<i", pool[: len(pool) & ~3])]
-    for _, pc in _arm_bases(start, code):
-        yield from (pc + literal for literal in literals if 0 < literal < 1 << 27)
-
-
-def _arm_uses(start: int, code: bytes, target: int) -> Iterator[int]:
-    for at, pc in _arm_bases(start, code):
-        found = code.find(struct.pack("<i", target - pc), at, at + _LITERAL_REACH)
-        if found >= 0 and (start + found) % 4 == 0:
-            yield start + at
+    for pattern, size, ahead in _ADD_PC:
+        for match in pattern.finditer(code):
+            if match.start() % size == 0:
+                pc = start + match.start() + ahead
+                yield from (pc + literal for literal in literals if 0 < literal < 1 << 27)
