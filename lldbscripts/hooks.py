@@ -6,7 +6,6 @@ lldb gives these nothing to carry state in, so the sessions are kept here.
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,7 +19,6 @@ from .prompt.watcher import Watcher
 from .session import Session
 
 NAME = "dbgctl_hooks"  # this module's name in lldb's script dictionary
-_TICK_SECONDS = 0.25
 
 _sessions: list[Session] = []
 
@@ -94,18 +92,15 @@ def on_hit(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, internal_di
 
 
 class StopHook:
-    """Gives a target's stops, and the passing of time, to a watcher."""
+    """Gives a target's stops, and the time between them, to a watcher."""
 
     def __init__(self, target: lldb.SBTarget, extra_args: Any, internal_dict: Any) -> None:
-        self._session = session_of(target)
-        self._watcher = Watcher(self._session) if self._session else None
-        threading.Thread(target=self._tick, daemon=True).start()
+        session = session_of(target)
+        self._watcher = Watcher(session) if session else None
+        if self._watcher:
+            wanted = (lambda: session in _sessions,)
+            threading.Thread(target=self._watcher.watch, args=wanted, daemon=True).start()
 
     def handle_stop(self, context: lldb.SBExecutionContext, stream: lldb.SBStream) -> bool:
         """Return whether to stay stopped."""
         return self._watcher is None or self._watcher.at_stop(stream.Print)
-
-    def _tick(self) -> None:
-        while self._watcher and self._session in _sessions:
-            time.sleep(_TICK_SECONDS)
-            self._watcher.tick()

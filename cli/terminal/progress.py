@@ -34,7 +34,7 @@ class _Display:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._last: dict[str, str] = {}
+        self._last: dict[tuple[str, str], str] = {}  # by device, and by file for a transfer
         self._live: LiveLines | None = None
         if is_fancy(sys.stderr):
             from cli.terminal import live
@@ -49,8 +49,9 @@ class _Display:
                 self._live.show(label, event)
             else:
                 line = _plain(event)
-                if line and (isinstance(event, Notice) or line != self._last.get(label)):
-                    self._last[label] = line
+                topic = label, event.name if isinstance(event, Transfer) else ""
+                if line and (isinstance(event, Notice) or line != self._last.get(topic)):
+                    self._last[topic] = line
                     say(label + line)
 
     def stop(self) -> None:

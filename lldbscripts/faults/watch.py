@@ -14,6 +14,7 @@ import lldb
 
 from ..probes.engine import Engine
 from ..probes.sites import Handler
+from ..process.commands import send_packet
 from ..process.files import PacketFiles
 from ..process.frame import StackFrame
 from ..process.inferior import Inferior
@@ -200,10 +201,16 @@ def crash_signal(inferior: Inferior, thread: lldb.SBThread) -> Signal | None:
         return None
     number = thread.GetStopReasonDataAtIndex(0)
     data = inferior.core_notes.siginfo if inferior.core_notes else _siginfo(thread)
-    signal = signals.parse_siginfo(data, inferior.word) if data else None
+    signal = signals.parse_siginfo(data, _siginfo_word(inferior)) if data else None
     if signal and signal.number == number:
         return signal
     return signals.parse_description(number, thread.GetStopDescription(256))
+
+
+def _siginfo_word(inferior: Inferior) -> int:
+    """Return the word size of a siginfo. ptrace lays it out for the tracer, not for the process."""
+    wide = inferior.word == 8 or "ptrsize:8" in (send_packet(inferior.target, "qHostInfo") or "")
+    return 8 if wide else 4
 
 
 def _siginfo(thread: lldb.SBThread) -> bytes | None:

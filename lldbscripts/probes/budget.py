@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 FIRST_HITS = 20
+_ESTIMATE_SLACK = 4
 _MOST_HITS = 1000
 _STALL_SECONDS = 3.0
 _REFILL_SECONDS = 60.0
@@ -21,9 +24,16 @@ class Budget:
         self._refill = refill
         self._left = float(self._size)
         self._updated = now
+        self._last_hit = -math.inf
+        self._shortest_gap = math.inf
 
-    def fit(self, seconds_a_hit: float) -> None:
-        """Grow to as many hits as stall the process for about three seconds."""
+    def fit(self, estimate: float) -> None:
+        """Grow to as many hits as stall the process for about three seconds.
+
+        Hits that came back to back show what one really costs. An `estimate` bounds that, since
+        the gap between those of a cold function says nothing.
+        """
+        seconds_a_hit = min(self._shortest_gap, estimate * _ESTIMATE_SLACK) or estimate
         size = max(FIRST_HITS, min(_MOST_HITS, int(_STALL_SECONDS / seconds_a_hit)))
         self._left += size - self._size
         self._size, self.fitted = size, True
@@ -32,6 +42,7 @@ class Budget:
         """Pay for one hit."""
         self._update(now)
         self._left -= 1
+        self._shortest_gap, self._last_hit = min(self._shortest_gap, now - self._last_hit), now
 
     @property
     def spent(self) -> bool:

@@ -166,7 +166,15 @@ class Call(Recorder):
             return (caller.GetPC(), caller.GetSP()) if trusted else (None, 0)
         pointer = self.frame.register(abi.link) if abi.link else self.inferior.pointer(self.sp)
         address = self.inferior.code_address(pointer) if pointer else None
+        if address is None or not _may_be_code(self.inferior, address):
+            return None, 0
         return address, self.sp + (0 if abi.link else abi.word)
+
+
+def _may_be_code(inferior: Inferior, address: int) -> bool:
+    """Return False for a library's data: a breakpoint there would corrupt it."""
+    section = inferior.target.ResolveLoadAddress(address).GetSection()
+    return not section.IsValid() or bool(section.GetPermissions() & lldb.ePermissionsExecutable)
 
 
 def _is_entry(probe: Probe, frame: StackFrame) -> bool:

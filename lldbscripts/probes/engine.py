@@ -218,7 +218,7 @@ class Engine:
             send_packet(self.target, "qC")
             trips.append(time.perf_counter() - started)
         crowd = 1 + int(self.target.GetProcess().GetNumThreads()) / _THREADS_THAT_DOUBLE_A_HIT
-        return (_LLDB_SECONDS_A_HIT + 3 * min(trips) * _ROUND_TRIPS_A_HIT) * crowd
+        return (_LLDB_SECONDS_A_HIT + min(trips) * _ROUND_TRIPS_A_HIT) * crowd
 
 
 def _name_module(probe: Probe, library: Library) -> None:

@@ -7,9 +7,12 @@ from typing import Callable
 
 import lldb
 
+from ..driver.events import Events
 from ..report.text import render_text
-from ..session import Session, Stop
+from ..session import Host, Session, Stop
 from .reports import full_report
+
+_TICK_SECONDS = 0.25
 
 
 class Watcher:
@@ -17,47 +20,49 @@ class Watcher:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        # The latest stop, and whether it stayed. lldb's own thread may be busy loading modules
-        # now, so only a session that has been handed over is asked where it stands.
-        self._last = (self._stop_id() if session.host else (0, 0)), True
-        self._rested_at = time.time()
+        self._last: tuple[tuple[int, int], bool] | None = None  # a stop, and whether it stayed
 
     def at_stop(self, say: Callable[[str], None]) -> bool:
         """Return whether to stay stopped, having printed a crash's dump. lldb may ask often."""
-        stop = self._stop_id()
-        if self._last[0] != stop:
+        process = self._session.target.GetProcess()
+        stop = process.GetUniqueID(), process.GetStopID()
+        if self._last is None or self._last[0] != stop:
             self._last = stop, self._judge(say) or self._session.interrupting
-        if self._last[1]:
-            self._rest()
         return self._last[1]
 
-    def tick(self) -> None:
-        """Refill budgets, save the history, and see a Ctrl-C through."""
-        session = self._session
-        session.engine.refill()
-        if session.host is None:
-            return
-        session.host.checkpoint(lazily=True)
-        # lldb drops a Ctrl-C that comes while a probe has the process stopped for a moment.
-        if session.host.interrupted_at() <= self._rested_at:
-            return
+    def watch(self, wanted: Callable[[], bool]) -> None:
+        """Refill the budgets for as long as the session is wanted. It needs a thread of its own."""
+        if self._session.host:
+            self._watch_for(self._session.host, wanted)
+        while wanted():
+            time.sleep(_TICK_SECONDS)
+            self._session.engine.refill()
+
+    def _watch_for(self, host: Host, wanted: Callable[[], bool]) -> None:
+        """Also save the history, and see each Ctrl-C through.
+
+        lldb drops one that comes while a probe has the process stopped for a moment. It runs no
+        stop hook after an interrupt (Process.cpp), so only its events tell that one has worked.
+        """
+        session, events = self._session, Events()
         process = session.target.GetProcess()
-        state = process.GetState()
-        stayed = self._last == (self._stop_id(), True)
-        if state == lldb.eStateRunning:
-            session.interrupting = True
-            process.SendAsyncInterrupt()
-        elif stayed or state != lldb.eStateStopped:
-            self._rest()
-        else:
-            session.interrupting = True
-
-    def _rest(self) -> None:
-        self._rested_at, self._session.interrupting = time.time(), False
-
-    def _stop_id(self) -> tuple[int, int]:
-        process = self._session.target.GetProcess()
-        return process.GetUniqueID(), process.GetStopID()
+        process.GetBroadcaster().AddListener(events.listener, process.eBroadcastBitStateChanged)
+        resting_at, rested, asked = process.GetStopID(), time.time(), 0.0
+        while wanted():
+            if events.next_state(process) is not None:
+                session.interrupting, rested, resting_at = False, time.time(), process.GetStopID()
+                host.checkpoint()
+            session.engine.refill()
+            host.checkpoint(lazily=True)
+            if host.interrupted_at() <= rested or time.time() - asked < _TICK_SECONDS:
+                continue
+            if process.GetState() == lldb.eStateRunning:
+                session.interrupting, asked = True, time.time()
+                process.SendAsyncInterrupt()
+            elif process.GetStopID() == resting_at:
+                rested = time.time()
+            else:
+                session.interrupting = True
 
     def _judge(self, say: Callable[[str], None]) -> bool:
         session = self._session

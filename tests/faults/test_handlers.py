@@ -45,10 +45,8 @@ def test_the_outermost_fault_is_reported(dbgctl, build, mode):
 
 @pytest.mark.parametrize(("arch", "mode"), [("arm64", "nested"), ("arm", "exit")])
 def test_signal_frames_are_read_on_the_phone(dbgctl, build, phone, arch, mode):
-    server = {"arm64": phone.lldb_server, "arm": phone.lldb_server_arm}[arch]
     program = build("faults/handlers.c", arch=arch, flags="-O2 -g")
-    words = ["--runs=1", "--lldb-server", server, "--", program, mode]
-    assert_first_fault(dbgctl("run-until-crash", *words, device=phone), mode)
+    assert_first_fault(run(dbgctl, program, mode, phone), mode)  # arm under the 64-bit server
 
 
 @pytest.mark.parametrize("mode", ["mend", "jump"])

@@ -64,9 +64,12 @@ def test_function_names(wanted, demangled, matches):
 
 
 def test_a_default_budget_grows_where_hits_are_cheap():
-    def hits(seconds_a_hit):
-        budget = Budget(None, None, now=0)
-        budget.fit(seconds_a_hit)
-        return next(n for n in range(1, 9999) if budget.spend(now=0) or budget.spent)
+    def hits(gap, estimate):
+        budget = Budget(None, refill=0, now=0)
+        budget.spend(now=0)
+        budget.spend(now=gap)
+        budget.fit(estimate)
+        return next(n for n in range(3, 9999) if budget.spend(now=gap) or budget.spent)
 
-    assert [hits(cost) for cost in (1.0, 0.05, 0.001)] == [FIRST_HITS, 60, 1000]
+    assert [hits(gap, 0.03) for gap in (0.05, 0.001)] == [60, 1000]
+    assert [hits(5, estimate) for estimate in (1, 0.0075)] == [FIRST_HITS, 100]

@@ -6,7 +6,13 @@ from ..model import Crash, Finding, Group, Report
 from .blocks import Block, Prose, Section, Tone, counted, joined, table
 from .stacks import thread_name
 
-_TONES: dict[str, Tone] = {"crashed": "bad", "killed": "bad", "exited": "good", "detached": "good"}
+_TONES: dict[str, Tone] = {
+    "crashed": "bad",
+    "killed": "bad",
+    "exited": "good",
+    "detached": "good",
+    "timeout": "good",
+}
 
 
 def outcome_text(report: Report) -> str:
@@ -18,6 +24,8 @@ def outcome_text(report: Report) -> str:
         if "error" in report:
             return f"No verdict: {status}{in_run}"
         return f"No crash in {runs} runs: {status}" if runs > 1 else f"No crash: {status}"
+    if outcome == "timeout" and "error" not in report:
+        return "No crash before the timeout: detached, and the process runs on"
     return {
         "crashed": "Crashed",
         "killed": "Killed" if report.get("groups") else f"Killed{in_run}",
