@@ -1,0 +1,1 @@
+"""`make bench`: dbgctl beside stock lldb, on one virtual phone in one run."""

@@ -1,0 +1,209 @@
+"""The measures. Each yields rows: what was measured, what it is compared with, and the bar."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.faults.art import art_user
+from tests.lab.commands import DBGCTL, Dbgctl
+from tests.lab.compiler import build
+from tests.lab.phone.handle import Phone
+from tests.lab.program import Program
+from tests.triage.big_logcat import write_logcat
+
+from .stock import Stock, printed
+from .workload import THREADS, Workload
+
+_REPEATS = 3
+_HITS = 100
+
+
+class Row(NamedTuple):
+    """`how` compares `ours` with `other`: as a "ratio", as a "difference", or "alone"."""
+
+    name: str
+    ours: float
+    other: float
+    how: str
+    bar: float
+    unit: str = "s"
+
+
+class Bench(NamedTuple):
+    """What the measures work with."""
+
+    phone: Phone
+    dbgctl: Dbgctl
+    stock: Stock
+    workload: Workload
+
+    def timed(self, *args, status=0, device=None):
+        """Return the seconds that a dbgctl command took, and its result."""
+        started = time.monotonic()
+        result = self.dbgctl(*args, device=device or self.phone, timeout=900)
+        assert result.status == status, result
+        return time.monotonic() - started, result
+
+
+def _median(measure):
+    return statistics.median(measure() for _ in range(_REPEATS))
+
+
+def _attach(bench, pid):
+    before = bench.workload.stood_still()
+    seconds, result = bench.timed("attach", "--pid", pid, "--batch", "--timeout", 0)
+    assert result.probe("xnn_create_softmax_nc_f32")["state"] == "armed", result
+    return seconds, bench.workload.stood_still() - before
+
+
+def _stock_attach(bench, pid):
+    before = bench.workload.stood_still()
+    commands = f"process attach -p {pid}", "breakpoint set -n xnn_create_softmax_nc_f32", "detach"
+    seconds, output = bench.stock.run(*commands)
+    assert "Breakpoint 1: where" in output, output
+    return seconds, bench.workload.stood_still() - before
+
+
+def attach(bench):
+    with bench.workload.running() as pid:
+        cold, stock_cold = _attach(bench, pid), _stock_attach(bench, pid)
+        warms = [_attach(bench, pid) for _ in range(_REPEATS)]
+        warm = [statistics.median(column) for column in zip(*warms, strict=True)]
+        stock = _stock_attach(bench, pid)
+    yield Row("Attach, empty cache", cold[0], stock_cold[0], "ratio", 0.15)
+    yield Row("Attach, warm", warm[0], stock[0], "ratio", 0.20)
+    yield Row("Process stopped, empty cache", cold[1], stock[1], "ratio", 0.15)
+    yield Row("Process stopped, warm", warm[1], stock[1], "ratio", 0.15)
+    with bench.workload.running(libraries="few") as pid:
+        few = _median(lambda: _attach(bench, pid)[0])
+    yield Row("Attach, ten times the libraries", warm[0], few, "ratio", 10)
+
+
+def _calls(arch="arm64"):
+    return Program(build("bench/calls.c", arch=arch, flags="-O2"))
+
+
+def _hit_scenario(bench, count, arch="arm64"):
+    probe = {"at": "probed", "capture": {"n": "arg1"}, "budget": 10**6}
+    return _calls(arch).with_args(count).scenario(bench.dbgctl.folder, (probe,), runs=1)
+
+
+def _seconds_in_hits(bench, count):
+    _, result = bench.timed("run-until-crash", _hit_scenario(bench, count))
+    assert result.probe("probed")["hits"] == count + 1, result
+    return printed("took", result.report["output"]["stdout"])
+
+
+def _stock_launch(bench, program, *commands):
+    launch = "run " + " ".join(program.args)
+    where = "platform settings -w /data/local/tmp"
+    return bench.stock.run(where, f"target create {program.path}", *commands, launch)
+
+
+def hits(bench):
+    callback = "breakpoint set -n probed", "breakpoint command add -s python -o 'return False'"
+    program = _calls().with_args(_HITS)
+    bare = _median(lambda: printed("took", _stock_launch(bench, program, *callback)[1]))
+    ours = _median(lambda: _seconds_in_hits(bench, _HITS))
+    yield Row("One hit", ours / _HITS * 1000, bare / _HITS * 1000, "ratio", 1.2, "ms")
+    yield Row("Ten times the hits", ours, _seconds_in_hits(bench, _HITS // 10), "ratio", 10)
+    hot = "--runs=1", *_calls().with_args(100_000).cli
+    free = bench.timed("run-until-crash", "--no-probes", *hot)[0]
+    probed = bench.timed("run-until-crash", "--probe=probed n=arg1", *hot)[0]
+    yield Row("100,000 calls, against --no-probes", probed, free, "difference", 10)
+
+
+def _seconds_to_bundle(bench, threads):
+    with bench.workload.running(threads) as pid:
+        out = bench.dbgctl.folder / f"crash-{pid}"
+        command = bench.dbgctl.start(
+            "attach", "--pid", pid, "--batch", "--out", out, device=bench.phone
+        )
+        next(line for line in command.stderr if "armed" in line)
+        bench.phone.shell(f"sleep 2; kill -USR1 {pid}")
+        crashed = time.time()
+        command.communicate()
+        assert (
+            len(json.loads((out / "report.json").read_text())["crashes"][0]["threads"]) + 1
+            == threads
+        )
+        return (out / "report.json").stat().st_mtime - crashed
+
+
+def _stock_dump(bench):
+    with bench.workload.running() as pid:
+        crash = f"process attach -p {pid}", "process handle -s false SIGUSR1"
+        crash += (f"platform shell kill -USR1 {pid}", "continue")
+        dump = "script import time; began = time.time()", "bt all", "register read"
+        dump += ("script print('took', time.time() - began)", "detach")
+        return printed("took", bench.stock.run(*crash, after_crash=dump)[1])
+
+
+def crash(bench):
+    _seconds_to_bundle(bench, THREADS // 10)  # fetches what the stacks pass through
+    ours = _median(lambda: _seconds_to_bundle(bench, THREADS))
+    yield Row("From crash to bundle", ours, _stock_dump(bench), "ratio", 1.5)
+    yield Row("Ten times the threads", ours, _seconds_to_bundle(bench, THREADS // 10), "ratio", 10)
+
+
+def runs(bench):
+    model = bench.dbgctl.folder / "model.bin"
+    model.write_bytes(bytes(range(256)) * (200 * 10**6 // 256))
+    program = _calls().with_args(1)
+    words = f"--file={model}", *program.cli
+    assert "model.bin" in bench.timed("run-until-crash", "--runs=1", *words)[1].stderr
+    one, again = bench.timed("run-until-crash", "--runs=1", *words)
+    assert "model.bin" not in again.stderr, "the unchanged model was pushed again"
+    further = (bench.timed("run-until-crash", "--runs=11", *words)[0] - one) / 10
+    _stock_launch(bench, program)
+    stock = _median(lambda: _stock_launch(bench, program)[0])
+    yield Row("Each further run", further, stock, "ratio", 0.5)
+
+
+def faults(bench):
+    def seconds(count):
+        return bench.timed("run-until-crash", "--runs=1", *art_user("arm64").with_args(count).cli)[
+            0
+        ]
+
+    seconds(0)
+    yield Row("10,000 handled SIGBUS faults", seconds(10_000), seconds(0), "difference", 5)
+
+
+def _peak(*command, env=None):
+    """Return the seconds that a command took, and the megabytes of its largest process."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print('peak', resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    started = time.monotonic()
+    words = [sys.executable, "-c", measure, *map(str, command)]
+    output = subprocess.run(words, env=env, capture_output=True, text=True, check=True).stdout
+    return time.monotonic() - started, printed("peak", output)
+
+
+def host(bench):
+    def help_seconds():
+        return bench.timed("--help")[0]
+
+    def megabytes(count):
+        scenario, out = _hit_scenario(bench, count, "amd64"), bench.dbgctl.folder / f"hits-{count}"
+        env = bench.dbgctl.environment("local")
+        return _peak(DBGCTL, "run-until-crash", scenario, "--out", out, env=env)[1]
+
+    yield Row("dbgctl --help", _median(help_seconds), 0, "alone", 0.3)
+    yield Row(
+        "Memory, 10,000 hits against 1,000", megabytes(10_000), megabytes(1000), "ratio", 1.2, "MB"
+    )
+    log = Path(bench.dbgctl.folder, "logcat.txt")
+    write_logcat(log, 100 * 10**6)
+    seconds, peak = _peak(DBGCTL, "triage", log)
+    yield Row("Triage of a 100 MB logcat", seconds, 0, "alone", 10)
+    yield Row("Its memory", peak, 0, "alone", 200, "MB")
+
+
+MEASURES = {measure.__name__: measure for measure in (attach, hits, crash, runs, faults, host)}
