@@ -10,12 +10,13 @@ QUICK_PACKAGES := $(DEMO_PACKAGES) adb gdb git llvm-19 clang-19 libc++-19-dev li
     g++-aarch64-linux-gnu g++-arm-linux-gnueabihf default-jdk-headless:javac
 TEST_PACKAGES := $(QUICK_PACKAGES) cpio debian-archive-keyring npm:npm
 
-.PHONY: help demo test quick lint lab lock
+.PHONY: help demo test quick bench lint lab lock
 
 help:
 	@echo 'make demo    catch a real XNNPACK crash on this machine, with no phone'
 	@echo 'make test    lint, then run every test'
 	@echo 'make quick   the tests that need no virtual phone and no runtime'
+	@echo 'make bench   measure dbgctl beside stock lldb on the virtual phone'
 	@echo 'make lint    ruff, mypy for three systems, and Python 3.9 for lldbscripts'
 	@echo 'make lab     fetch and build the virtual phone and the runtimes'
 	@echo 'make lock    pin the Python packages anew, after a change to pyproject.toml'
@@ -31,6 +32,9 @@ test: lint lab
 quick: .venv/has-tools
 	@$(INSTALL) $(QUICK_PACKAGES)
 	$(BIN)/pytest --quick $(PYTEST_ARGS)
+
+bench: lab
+	$(BIN)/python -m tests.bench $(BENCH_ARGS)
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .
