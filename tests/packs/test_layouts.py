@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab.program import Program
+from tests.lab.program import Program, printed_values
 from tests.lab.tools import CHECKOUT
 
 LONG_NAME = "a_graph_whose_name_leaves_the_inline_buffer"
@@ -16,12 +16,11 @@ LONG_NAME = "a_graph_whose_name_leaves_the_inline_buffer"
         ("amd64", True, LONG_NAME),
         ("arm64", False, LONG_NAME),
         ("arm64", True, "forward"),
-        ("arm", False, "forward"),
     ],
 )
 def test_configure_is_found_by_its_log_text(dbgctl, request, build, runtimes, arch, libcxx, name):
     flags = ["-std=c++17", "-O2", "-fno-ipa-sra"] if not libcxx else ["-std=c++17", "-O2"]
-    flags += runtimes.libcxx_flags(arch) if libcxx else ["-static-libstdc++", "-funwind-tables"]
+    flags += runtimes.libcxx_flags(arch) if libcxx else ["-static-libstdc++"]
     compiler = "clang++-19" if libcxx else None
     path = build("runtimes/qnn_graph_shape.cpp", arch, flags, strip=True, compiler=compiler)
     device = "local" if arch == "amd64" else request.getfixturevalue("phone")
@@ -33,6 +32,32 @@ def test_configure_is_found_by_its_log_text(dbgctl, request, build, runtimes, ar
     (value,) = result.report["values"]
     assert value["value"] == "0x1"
     assert (value["details"]["graph"], value["details"]["cache_state"]) == (name, "DESERIALIZE")
+
+
+def test_graph_handle_on_32_bit_arm(dbgctl, phone, build):
+    flags = "-std=c++17 -O2 -rdynamic -static-libstdc++"
+    program = Program(build("runtimes/qnn_graph_shape.cpp", "arm", flags, strip=True))
+
+    result = dbgctl(
+        "run-until-crash", "--runs", 1, *program.with_args("--execute").cli, device=phone
+    )
+
+    assert result.values("qnn.graph_handle") == ["0x0", "0x0"], result
+    details = result.report["values"][-1]["details"]
+    assert (details["graph"], details["cache_state"]) == ("forward", "ONLINE_PREPARE")
+    assert details["status"] == "6001"
+
+
+def test_allocator_on_32_bit_arm(dbgctl, phone, build):
+    program = Program(build("packs/xnnpack_shape.c", "arm", "-O2 -rdynamic", strip=True))
+
+    result = dbgctl("run-until-crash", "--runs", 1, *program.cli, device=phone)
+
+    truth = printed_values(result.report["output"]["stdout"])
+    assert result.report["values"][0]["details"]["slot"] == truth["slot"], result
+    assert set(result.values("xnnpack.allocator.context")) == {truth["context"]}
+    assert result.values("xnnpack.allocate.alignment") == ["0x8"]
+    assert result.values("xnnpack.allocate.size") == ["0x1f0"]
 
 
 def test_probes_resolve_in_a_library_that_the_ndk_built(lldb, runtimes):
