@@ -142,7 +142,7 @@ def _read_raw(call: Call, operand: Operand) -> int | Unreadable:
         return operand.number
     if operand.kind == "argument":
         value = call.arg(operand.number)
-        why = "an inlined call has no argument registers: capture the variable by its name"
+        why = "this copy is inlined or specialised, so capture the argument by its name"
     elif operand.kind == "return":
         value, why = call.result, "the result register could not be read"
     else:

@@ -11,8 +11,8 @@ import lldb
 from .names import base_name, names_function
 
 _NAME_KINDS = lldb.eFunctionNameTypeFull | lldb.eFunctionNameTypeBase | lldb.eFunctionNameTypeMethod
-# The compiler's split-off parts and specialised clones do not take the function's arguments.
-_CLONE = re.compile(r"\.(cold|part|isra|constprop)\b")
+_SPLIT_OFF = re.compile(r"\.(cold|part)\b")  # reached from the function, and no call of it
+_SPECIALISED = re.compile(r"\.(isra|constprop|specialized)\b")  # its arguments are not the source's
 
 
 class Entry(NamedTuple):
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
     address: int
     name: str
-    inlined: bool = False
+    inlined: bool = False  # or specialised: either way, not called by the convention
 
 
 class Library:
@@ -131,6 +131,7 @@ def _entry_of(context: lldb.SBSymbolContext) -> Entry | None:
         start, name = symbol.GetStartAddress(), symbol.GetName() or ""
     else:
         return None
-    if _CLONE.search(symbol.GetMangledName() or symbol.GetName() or ""):
+    linked = symbol.GetMangledName() or symbol.GetName() or ""
+    if _SPLIT_OFF.search(linked):
         return None
-    return Entry(start.GetFileAddress(), name)
+    return Entry(start.GetFileAddress(), name, inlined=bool(_SPECIALISED.search(linked)))

@@ -26,9 +26,10 @@ def outcome_text(report: Report) -> str:
         return f"No crash in {runs} runs: {status}" if runs > 1 else f"No crash: {status}"
     if outcome == "timeout" and "error" not in report:
         return "No crash before the timeout: detached, and the process runs on"
+    killed = f"Killed by {report['killed_by']}" if "killed_by" in report else "Killed"
     return {
         "crashed": "Crashed",
-        "killed": "Killed" if report.get("groups") else f"Killed{in_run}",
+        "killed": killed if report.get("groups") else killed + in_run,
         "timeout": f"Timed out{in_run}",
         "detached": "No crash: detached, and the process runs on",
         "interrupted": f"Interrupted{in_run}",
