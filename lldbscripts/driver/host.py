@@ -70,7 +70,7 @@ class SupervisorHost:
 
     def preload(self, order: ModuleOrder) -> None:
         """Have lldb read a library and find its probes, before it has an address."""
-        self._target.AddModule(order["file"], None, None, order["symbol_file"])
+        self._open(order)
 
     def refresh(self) -> None:
         """Add the wanted libraries that have loaded, and drop those that are gone."""
@@ -117,7 +117,7 @@ class SupervisorHost:
         for order in new:
             if order["file"] in placed:  # lldb can have a file at one address only
                 continue
-            module = self._target.AddModule(order["file"], None, None, order["symbol_file"])
+            module = self._open(order)
             if module.IsValid():
                 placed.add(order["file"])
                 self.modules[order["file"], order["start"]] = module
@@ -127,6 +127,11 @@ class SupervisorHost:
                     self._session.engine.sites.write_again(module)
                 added = True
         return added
+
+    def _open(self, order: ModuleOrder) -> lldb.SBModule:
+        # lldb-server calls an eabihf process "gnu", and lldb would then refuse its own files.
+        triple = "arm--linux" if self._target.GetTriple().startswith("arm-") else None
+        return self._target.AddModule(order["file"], triple, None, order["symbol_file"])
 
     def _watch_linker(self, library: Library) -> None:
         for function, structure in _RENDEZVOUS.items():

@@ -165,16 +165,9 @@ class Call(Recorder):
             trusted = caller.IsValid() and self.inferior.module_at(caller.GetPC())
             return (caller.GetPC(), caller.GetSP()) if trusted else (None, 0)
         pointer = self.frame.register(abi.link) if abi.link else self.inferior.pointer(self.sp)
-        address = self.inferior.code_address(pointer) if pointer else None
-        if address is None or not _may_be_code(self.inferior, address):
+        if not pointer or not self.inferior.takes_breakpoint(pointer):
             return None, 0
-        return address, self.sp + (0 if abi.link else abi.word)
-
-
-def _may_be_code(inferior: Inferior, address: int) -> bool:
-    """Return False for a library's data: a breakpoint there would corrupt it."""
-    section = inferior.target.ResolveLoadAddress(address).GetSection()
-    return not section.IsValid() or bool(section.GetPermissions() & lldb.ePermissionsExecutable)
+        return self.inferior.code_address(pointer), self.sp + (0 if abi.link else abi.word)
 
 
 def _is_entry(probe: Probe, frame: StackFrame) -> bool:

@@ -16,6 +16,7 @@ from .library import Library
 from .maps import Region, parse_maps, region_at
 
 _PAGE = 4096
+_TWO_THUMB_NOPS = b"\x00\xbf\x00\xbf"  # or one ARM instruction
 _UNNAMED = "___lldb_unnamed_symbol"
 
 
@@ -74,6 +75,21 @@ class Inferior:
         # Older lldbs do not give the mask. Kernels use 39 or 48 bits, and code lies in a module.
         wide, narrow = pointer & (2**48 - 1), pointer & (2**39 - 1)
         return narrow if not self.module_at(wide) and self.module_at(narrow) else wide
+
+    def takes_breakpoint(self, pointer: int) -> bool:
+        """Return whether a breakpoint is harmless at what a code pointer names.
+
+        It is not in a library's data, nor where lldb takes Thumb code for ARM code or the reverse.
+        """
+        address = self._resolve(self.code_address(pointer))
+        section = address.GetSection()
+        if section.IsValid() and not section.GetPermissions() & lldb.ePermissionsExecutable:
+            return False
+        if self.arch != "arm":
+            return True
+        return bool(
+            self.target.GetInstructions(address, _TWO_THUMB_NOPS).GetSize() == 1 + pointer % 2
+        )
 
     def read(self, address: int, size: int) -> bytes | None:
         """Return exactly `size` bytes, or None."""
