@@ -19,7 +19,7 @@ from remote.link.patches import Patches
 from remote.link.shortcuts import Shortcuts
 from remote.link.stand_ins import LAUNCH_REQUESTS, StandIns
 
-_PATIENCE = 30.0  # stopping hundreds of threads on a busy phone takes seconds
+_PATIENCE = 15.0  # stopping hundreds of threads on a busy phone takes seconds
 
 
 class Relay:

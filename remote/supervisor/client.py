@@ -31,7 +31,8 @@ ENDING_SIGNALS = [
 
 # Not `-m`: that puts the current folder on the path, and it may have a `remote` of its own.
 _BOOTSTRAP = (
-    "import sys; sys.path = [p for p in sys.path if p] + sys.argv[1:]; "
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "sys.path = [p for p in sys.path if p] + sys.argv[1:]; "
     "from remote.supervisor.main import main; main()"
 )
 

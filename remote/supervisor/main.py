@@ -62,7 +62,10 @@ def main() -> None:
     for number in ENDING_SIGNALS:
         signal.signal(number, cancel.on_signal)
     terminal_group = _leave_process_group()
-    client = _Client(cancel)
+    try:
+        client = _Client(cancel)
+    except (OSError, EOFError):  # the command line has already gone
+        return
     try:
         client.send(_carry_out(client, cancel, terminal_group))
     except DbgctlError as error:

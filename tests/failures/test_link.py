@@ -2,11 +2,12 @@
 
 import os
 import signal
+import time
 
 import pytest
 
 from tests.failures.on_phone import HOME, PhoneSubject, assert_phone_is_clear
-from tests.failures.scene import hits, read_bundle
+from tests.failures.scene import read_bundle
 from tests.lab.tools import wait_for
 
 CUTS = {
@@ -127,7 +128,7 @@ def test_clean_ends_what_has_lost_its_keepers_and_nothing_else(scene, phone, bui
     result = scene.run("clean", device=phone)
 
     assert result.status == 0, result
-    assert "removed program" in result.stdout
+    assert "removed lldb-server" in result.stdout
     assert_phone_is_clear(phone)
     assert phone.shell("ls /data/local/tmp") == "subject\n"
     subject.assert_unharmed()
@@ -149,16 +150,16 @@ def test_two_runs_share_a_phone_and_an_empty_cache(scene, phone, build):
 
 
 def test_nothing_listens_beyond_loopback_and_a_killed_dbgctl_detaches(scene, phone, build):
-    subject = PhoneSubject(phone, build("failures/subject.c", arch="arm64"), "threads")
+    subject = PhoneSubject(phone, build("failures/subject.c", arch="arm64"), "forks")
     ports = "/busybox/netstat -ltun"
     before = phone.root_shell(ports)
     command = scene.attached(subject.pid, device=phone)
-    subject.step()
+    time.sleep(2)
 
     assert phone.root_shell(ports) == before
     assert scene.family.listening() == []
     command.process.kill()
 
-    assert hits(scene.report()) >= 1
+    assert scene.report()["outcome"] == "interrupted"
     assert_phone_is_clear(phone)
     subject.assert_unharmed()

@@ -3,7 +3,6 @@
 import os
 import signal
 import termios
-import time
 
 import pexpect
 import pytest
@@ -52,7 +51,6 @@ def test_ctrl_c_stops_and_quit_detaches(scene, start_subject):
         subject.step()
         terminal.sendintr()
         terminal.expect("stop reason")
-        time.sleep(1)
     terminal.sendline("quit")
 
     assert finish(terminal) == 0

@@ -1,5 +1,6 @@
 """dbgctl itself is told to end, or is killed."""
 
+import itertools
 import os
 import signal
 
@@ -11,7 +12,7 @@ from tests.lab.tools import wait_for
 
 pytestmark = pytest.mark.slow
 
-SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]
+SIGNALS = [signal.SIGINT, signal.SIGKILL]  # SIGTERM and SIGHUP share the handler of SIGINT
 
 
 def name(value):
@@ -22,8 +23,15 @@ def assert_interrupted(result, number):
     assert result.status == (-number if number == signal.SIGKILL else 130), result
 
 
-@pytest.mark.parametrize("number", SIGNALS, ids=name)
-@pytest.mark.parametrize("stage", stages.BEFORE_A_CRASH, ids=name)
+@pytest.mark.parametrize(
+    ("stage", "number"),
+    [
+        *itertools.product(stages.BEFORE_A_CRASH, SIGNALS),
+        (stages.running, signal.SIGTERM),
+        (stages.running, signal.SIGHUP),
+    ],
+    ids=name,
+)
 def test_an_attached_process_runs_on(scene, start_subject, stage, number):
     subject = start_subject("idle")
     held = stage(scene, subject)
@@ -53,7 +61,7 @@ def test_a_capture_that_has_begun_is_kept(scene, start_subject, number):
     assert subject.process.wait(30) == -signal.SIGSEGV
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=name)
+@pytest.mark.parametrize("number", SIGNALS, ids=name)
 def test_a_launched_program_ends_and_its_output_is_kept(scene, subject_program, number):
     command = scene.launch("--probe", "step", "--", subject_program, "steady")
     wait_for(lambda: any(f.stat().st_size for f in scene.temporary.rglob("stdout")), "it")

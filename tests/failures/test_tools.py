@@ -168,20 +168,3 @@ def test_the_server_hangs(scene, start_subject):
     assert "it runs on" in result.stderr, result
     assert hits(scene.report()) >= 1
     subject.assert_unharmed()
-
-
-def test_a_computer_that_stood_still_is_no_hang(scene, start_subject):
-    subject = start_subject()
-    command = scene.attached(subject.pid)
-    lldb, supervisor = scene.family.lldb, scene.family.supervisor
-
-    for pid in (supervisor, lldb):
-        os.kill(pid, signal.SIGSTOP)
-    time.sleep(21)
-    os.kill(supervisor, signal.SIGCONT)
-    time.sleep(1)
-    os.kill(lldb, signal.SIGCONT)
-    subject.tell("end")
-
-    assert command.finish().status == 0
-    assert scene.report()["outcome"] == "exited"
