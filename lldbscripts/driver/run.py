@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 import lldb
 
@@ -52,7 +53,8 @@ class Run:
         self._events = events
         self._channel = channel
         self.target = connect.create_target(debugger, order["program"])
-        packs = PACKS if order["default_probes"] else ()
+        unprobed = [replace(pack, probes=(), on_attach=None) for pack in PACKS]
+        packs = PACKS if order["default_probes"] else unprobed  # they still inspect a crash
         self.session = hooks.open_session(hooks.add_breakpoint(self.target), packs)
         self.host = _Host(self.session, channel)
         self.session.serve(self.host)

@@ -33,7 +33,6 @@ class Deed(TypedDict, total=False):
     frames: list[Frame]
     old: str
     new: str
-    after_free: bool
     rivals: int  # other frees of that address, when none of them can be ruled out
 
 
@@ -41,5 +40,6 @@ class Culprit(TypedDict, total=False):
     """What was done to a suspect before the process crashed on it."""
 
     name: str
+    member: int  # as in its suspect
     freed_by: Deed
     written_by: Deed

@@ -87,20 +87,21 @@ class Watcher(Experiment):
             lesson["obstacles"].append("Several words held the bad pointer, from different writes.")
 
     def _culprit(self, inferior: Inferior, lead: Lead) -> Culprit | None:
-        trail, culprit = lead.trail, Culprit()
+        suspect, trail, slot = lead.suspect, lead.trail, inferior.untag(lead.slot or 0)
         freed = None if self._frees.gave_up else trail.freed or trail.freed_earlier
-        if freed and lead.suspect["dead"]:
-            culprit["freed_by"] = freed
-        slot = inferior.untag(lead.slot or 0)
+        if suspect["dead"] and freed:
+            return {"name": trail.name, "freed_by": freed}
         write = None if slot in self._watchpoints.abandoned else self._writes.get(slot)
-        # A destructor writes the vtable pointer on its way to a free, which may have been missed.
-        explained = lead.suspect["dead"] and not freed and self._is_free(inferior, trail)
-        stands = write and int(write["new"], 16) == inferior.pointer(slot) and not explained
-        if write and "module" in lead.suspect and int(write["old"], 16) < LOWEST_POINTER:
+        if write is None or int(write["new"], 16) != inferior.pointer(slot):
+            return None
+        if suspect["dead"] and self._is_free(inferior, trail):
+            return None  # a destructor or the allocator wrote it, around a free that was missed
+        if "module" in suspect and int(write["old"], 16) < LOWEST_POINTER:
             return None  # that global is a count or a flag
-        if write and stands and (not freed or write.get("after_free")):
-            culprit["written_by"] = write
-        return {**culprit, "name": trail.name} if culprit else None
+        culprit: Culprit = {"name": trail.name, "written_by": write}
+        if "member" in suspect:
+            culprit["member"] = suspect["member"]
+        return culprit
 
     def _is_free(self, inferior: Inferior, trail: Trail) -> bool:
         block = Explainer(inferior).block_at(trail.pointer) or {}
@@ -168,10 +169,7 @@ class Watcher(Experiment):
                 trail.freed = deed if frees else None
         self._writes.pop(change.address, None)
         if not freeing:
-            owners = [t for t in self._watched if inferior.untag(t.pointer) == change.address]
-            after_free = any(trail.freed or trail.freed_earlier for trail in owners)
-            write: Deed = {"old": hex(change.old), "new": hex(change.new), "after_free": after_free}
-            self._writes[change.address] = {**deed, **write}
+            self._writes[change.address] = {**deed, "old": hex(change.old), "new": hex(change.new)}
 
     def _freed(self, pointer: int, frame: StackFrame) -> None:
         inferior = self._engine.inferior()

@@ -117,8 +117,6 @@ class Job:
             subject.end()
             for witness in witnesses:
                 witness.stop()
-        if not run.armed and run.error and not report["crashes"]:
-            raise run.error
         trial.report, trial.lesson = report, run.lesson
         if number:
             self._records.add(run, trial, witnesses[0] if witnesses else None)

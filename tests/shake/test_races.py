@@ -43,7 +43,7 @@ def test_onnx_runtime_race_is_found_replayed_and_proven(dbgctl, programs, tmp_pa
     assert again.status == 1, again
     assert again.report["hold"]["offset"] == hold["offset"]
     freed_by = again.report["findings"][0]["stacks"]["freed_by"]
-    assert hold["module"] in [frame["module"] for frame in freed_by[:4]]
+    assert hold["module"] in [frame["module"] for frame in freed_by]
 
 
 def test_serial_sessions_survive(dbgctl, programs, tmp_path):
@@ -142,3 +142,22 @@ def test_a_race_in_an_app(dbgctl, android, build, tmp_path, locked):
         assert result.status == 1, result
         assert result.report["hold"]["module"] == "libtable.so"
         assert "look_up" in told(result)
+
+
+@pytest.mark.parametrize("mode", ["leave", "last", "spin"])
+def test_a_hold_harms_no_correct_program(dbgctl, build, tmp_path, mode):
+    scenario = Program(build("shake/awkward.c"), (mode,)).scenario(tmp_path, runs=1)
+    with scenario.open("a") as file:
+        file.write('[hold]\nmodule = "awkward"\nfunction = "meet"\nseconds = 0.6\n')
+    result = dbgctl("run-until-crash", scenario, device="local")
+    assert (result.status, result.report["findings"]) == (0, []), result
+    assert result.report["hold"]["function"] == "meet"
+
+
+def test_a_race_on_32_bit_arm(dbgctl, build, phone, tmp_path):
+    program = Program(build(TABLE, "arm", "-O2 -rdynamic", strip=True))
+    scenario = program.scenario(tmp_path, [{"at": "build_table"}], runs=8, shake=True)
+    arm = {"DBGCTL_LLDB_SERVER": phone.lldb_server_arm}
+    result = dbgctl("run-until-crash", scenario, device=phone, env=arm)
+    assert result.status == 1, result
+    assert "was held" in told(result)

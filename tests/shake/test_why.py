@@ -90,3 +90,21 @@ def test_who_overwrote_the_tracer_on_the_phone(dbgctl, programs, phone):
     best = result.report["findings"][0]
     assert best["kind"] == "invalid-event-tracer"
     assert "to 0x4142434440" in best["evidence"][0]
+
+
+@pytest.mark.parametrize(
+    ("mode", "deed"), [("freed", "freed_by"), ("member", None)], ids=["freed", "member"]
+)
+def test_with_no_watchpoint_to_be_had(dbgctl, build, mode, deed):
+    program = Program(build(["shake/culprits.cpp", "shake/take_watchpoints.cpp"]), (mode,))
+    result = dbgctl("run-until-crash", "--why", PROBE, *program.cli, device="local")
+    assert any("no hardware watchpoint" in note for note in result.report["notes"]), result
+    if deed:
+        assert "retire" in culprit(result, deed)
+    else:
+        assert not any("stacks" in each for each in result.report["findings"])
+
+
+def test_a_free_that_mte_catches(why, phone):
+    result = why("freed", phone, "arm64", GLIBC_TUNABLES="glibc.mem.tagging=3")
+    assert "retire" in culprit(result, "freed_by")

@@ -18,7 +18,6 @@ from remote.supervisor.strategy.trial import Trial
 _FEWEST_RUNS = 3
 _MOST_MISSES = 3  # crashes that were watched in vain
 _KINDS = {CONTEXT: "dangling-allocator", TRACER: "invalid-event-tracer"}
-_NOUNS = {CONTEXT: "XNNPACK's allocator context", TRACER: "the event tracer"}
 _ADVICE = {
     "freed_by": "Keep the object alive until its last use, or clear the pointer when it is freed.",
     "written_by": "The write is the bug, or else the use after it: start from the writer's stack.",
@@ -44,7 +43,7 @@ class Inquiry:
 
     def trials(self, crashed: Trial, schedule: Schedule) -> Iterator[Trial]:
         """Yield runs until one sees the culprit and then crashes, or hope runs out."""
-        self._suspects = crashed.lesson.get("suspects", [])
+        self._suspects = _suspects_of(crashed)
         if not self._suspects:
             self._verdict = (
                 "--why had nothing to watch: the crash did not go through a dead or overwritten "
@@ -83,7 +82,9 @@ class Inquiry:
 
     def _adapt(self, missed: Trial) -> bool:
         """Return whether another run could see more than this one did."""
-        suspects = missed.lesson.get("suspects") or self._suspects
+        names = {suspect["name"] for suspect in self._suspects}
+        suspects = [each for each in missed.lesson.get("suspects", []) if each["name"] in names]
+        suspects = suspects or self._suspects
         changed, self._suspects = suspects != self._suspects, suspects
         if self._means == "watchpoints" and any(suspect.get("dead") for suspect in suspects):
             self._means = "breakpoints"
@@ -93,24 +94,31 @@ class Inquiry:
 
 def name_culprit(findings: list[Finding], culprit: Culprit, means: _Means) -> list[Finding]:
     """Return findings led by one that has the culprit's stacks."""
-    name = culprit["name"]
-    noun = _NOUNS.get(name, f"`{name}`")
-    deeds = {"freed_by": culprit.get("freed_by"), "written_by": culprit.get("written_by")}
-    seen = {key: deed for key, deed in deeds.items() if deed}
-    key, first = next(iter(seen.items()))
-    kind = _KINDS.get(name, "use-after-free" if key == "freed_by" else "overwritten-pointer")
-    summary = f"The crash went through {noun}."
+    name, freed = culprit["name"], "freed_by" in culprit
+    key, deed = (
+        ("freed_by", culprit["freed_by"]) if freed else ("written_by", culprit["written_by"])
+    )
+    kind = _KINDS.get(name, "use-after-free" if freed else "overwritten-pointer")
+    member = f"the pointer at offset {culprit['member']:#x} of " if "member" in culprit else ""
+    summary = f"The crash went through {member}`{name}`."
     new = finding(kind, "likely", summary, [], _ADVICE[key]) | {"crash": 0}
     best = next((each for each in findings if each["kind"] == kind), new).copy()
-    sure = not first.get("rivals")
-    if sure:
+    if not deed.get("rivals"):
         best["confidence"] = "proven"
-        best["summary"] += f" It was {'freed' if key == 'freed_by' else 'overwritten'} by "
-        best["summary"] += f"{_doer(first)}."
-    told = [_deed_line(deed, means) for deed in seen.values()]
-    best["evidence"] = [*told, *best["evidence"]]
-    best["stacks"] = best.get("stacks", {}) | {key: deed["frames"] for key, deed in seen.items()}
+        best["summary"] += f" It was {'freed' if freed else 'overwritten'} by {_doer(deed)}."
+    if kind == "use-after-free":
+        best["advice"] = _ADVICE[key]  # the rule's own is about finding who freed it
+    best["evidence"] = [_deed_line(deed, means), *best["evidence"]]
+    best["stacks"] = best.get("stacks", {}) | {key: deed["frames"]}
     return [best, *(each for each in findings if each["kind"] != kind)]
+
+
+def _suspects_of(crashed: Trial) -> list[Suspect]:
+    """Return the suspects, less a runtime's dead pointer that no rule ties to the crash."""
+    findings = crashed.report["findings"]
+    blamed = {each["kind"] for each in findings if each["confidence"] != "possible"}
+    cleared = {name for name, kind in _KINDS.items() if kind not in blamed}
+    return [each for each in crashed.lesson.get("suspects", []) if each["name"] not in cleared]
 
 
 def _missed_free(suspect: Suspect) -> bool:

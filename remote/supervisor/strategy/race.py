@@ -29,7 +29,7 @@ def tell_race(report: Report, held: Held, again: bool | None) -> list[Finding]:
             findings[0]["crash"] = 0
     best = findings[0]
     if again:
-        line = f"Holding a thread at {where} brought the crash about twice in a row."
+        line = f"Two runs in a row that held a thread at {where} both died."
         best["evidence"] = [*best["evidence"], line]
     if again and best["kind"] != "race" and not any("sequence" in each for each in findings):
         best["advice"] = f"{best['advice']} {_ADVICE}"
