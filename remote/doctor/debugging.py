@@ -18,7 +18,7 @@ from remote.devices.base import Device, Shell
 from remote.errors import DbgctlError
 from remote.link.packets import ACK, frame, payload_of, read_items
 from remote.plan import Connection, Plan, Program
-from remote.progress import ignore
+from remote.progress import Event, RunStarted
 from remote.supervisor import client
 
 _PATIENCE = 60
@@ -63,11 +63,17 @@ def self_test(device: Device, connection: Connection) -> str:
     seconds = str(_PATIENCE * 2 + secrets.randbelow(10_000))  # it tells our sleep from others
     program = Program(device_path=PurePosixPath("sleep"), args=(seconds,))
     over, began = threading.Event(), time.monotonic()
-    threading.Thread(target=_signal_sleep, args=(device, seconds, over), daemon=True).start()
+
+    def hear(event: Event) -> None:
+        if isinstance(event, RunStarted):
+            threading.Thread(
+                target=_signal_sleep, args=(device, seconds, over), daemon=True
+            ).start()
+
     try:
         with tempfile.TemporaryDirectory() as folder:
             plan = Plan(program, connection, Path(folder, "bundle"), runs=1, timeout=_PATIENCE)
-            report = client.run(plan, ignore)
+            report = client.run(plan, hear)
     finally:
         over.set()
     if report["outcome"] == "interrupted":
@@ -86,7 +92,7 @@ def self_test(device: Device, connection: Connection) -> str:
 
 def _signal_sleep(device: Device, seconds: str, over: threading.Event) -> None:
     with suppress(DbgctlError):  # the run reports a lost link
-        while not over.wait(0.5):
+        while not over.wait(1):
             for pid, (name, *args) in list_commands(device).items():
                 if args == [seconds] and name.endswith("sleep"):
                     seen = inspect(device, pid)

@@ -38,7 +38,7 @@ TOMBSTONE = ["*** *** *** *** *** *** *** ***", f"pid: {PID}, tid: {PID}, name: 
 def witnessed(device, folder, outcome, package=NAME):
     report = new_report("live", outcome)
     if outcome == "crashed":
-        report["crashes"] = [{"signal": "SIGTRAP", "pid": PID}]
+        report["crashes"] = [{"signal": "SIGTRAP", "pid": PID, "frames": [], "frame_count": 0}]
     Witness(device, device, PID, package).testify(report, folder)
     report["findings"] = diagnose(report)
     validate(report)

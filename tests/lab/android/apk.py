@@ -1,7 +1,6 @@
 """An app for the doubles: native code, what calls it, and the stored zips that hold it."""
 
 import shlex
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,13 @@ from xml.sax.saxutils import escape
 
 from elftools.elf.elffile import ELFFile
 
+from tests.symbols.samples import aligned_apk
+
 from ..compiler import stripped
 from ..program import Program
 
 SERVICE = "service"  # in place of a Call: start the app's service
 _ABIS = {"arm64": "arm64-v8a", "arm": "armeabi-v7a"}
-_ALIGNMENT = 16384
 _DF_1_PIE = 0x08000000
 
 
@@ -86,7 +86,10 @@ class FakeApp:
         native = {f"lib/{_ABIS[self.arch]}/{name}": data for name, data in code.items()}
         base = {"manifest.sh": self._manifest().encode()}
         parts = {"base": base, "native": native} if self.split else {"base": base | native}
-        return [_zip(folder / f"{self.package}-{name}.apk", part) for name, part in parts.items()]
+        apks = {folder / f"{self.package}-{name}.apk": part for name, part in parts.items()}
+        for apk, entries in apks.items():
+            aligned_apk(apk, entries)
+        return list(apks)
 
     def _manifest(self) -> str:
         values = {
@@ -125,13 +128,3 @@ def _loadable(file: Path) -> bytes:
                 at = dynamic["sh_offset"] + index * size + size // 2
                 data[at : at + 4] = (tag["d_val"] & ~_DF_1_PIE).to_bytes(4, "little")
     return bytes(data)
-
-
-def _zip(target: Path, entries: Mapping[str, bytes]) -> Path:
-    with zipfile.ZipFile(target, "w") as archive:
-        for name, data in entries.items():
-            info = zipfile.ZipInfo(name)
-            info.extra = bytes(-(archive.fp.tell() + 30 + len(name)) % _ALIGNMENT)  # as zipalign
-            archive.writestr(info, data)
-            info.extra = b""
-    return target
