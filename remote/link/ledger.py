@@ -75,6 +75,9 @@ class Ledger:
             return  # the program's output
         if self.running or request.startswith(_ASKS_FOR_A_STOP) or _SUDDEN_END.fullmatch(reply):
             self._stopped(reply)
+        elif request.startswith(b"z"):
+            if not self._in_child:  # it fails once the library is unloaded, which removes it too
+                self._points.discard(request[1:])
         elif reply == b"OK":
             self._agreed(request)
         elif request.startswith(b"Z"):
@@ -92,6 +95,14 @@ class Ledger:
         if len(processes) < 2 and not self._in_child:
             return [*removals, b"D"]
         return [*(r for thread in processes.values() for r in (b"Hg" + thread, *removals)), b"D"]
+
+    def repeats(self, request: bytes) -> bool:
+        """Return whether a request sets a breakpoint that is already set.
+
+        lldb does so after overlapping vforks (ProcessGDBRemote.cpp). lldb-server counts the
+        requests (NativeProcessProtocol.cpp), so that one removal would no longer lift the trap.
+        """
+        return request.startswith(b"Z") and request[1:] in self._points and not self._in_child
 
     def lets_go(self, request: bytes) -> bool:
         """Return whether a request kills or detaches the process itself, and not a child."""
@@ -121,8 +132,6 @@ class Ledger:
             self.acks = False
         elif request == b"qLaunchSuccess":
             self.holds_process = True
-        elif request.startswith(b"z") and not self._in_child:
-            self._points.discard(request[1:])
         elif self.lets_go(request):
             self.holds_process = False
         elif request.startswith(b"D;") and int(request[2:], 16) == self._pid:

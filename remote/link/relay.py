@@ -120,6 +120,8 @@ class Relay:
             if not self._lent:
                 return False
             known = self._shortcuts.answer(request) if request and not self.ledger.acks else None
+            if request and self.ledger.repeats(request):
+                known = b"OK"
             if known is not None:
                 self._send(self._client, frame(known))
                 return True

@@ -9,7 +9,10 @@ from remote.errors import DbgctlError, LinkError
 from remote.link.ledger import Ending
 from remote.link.relay import Relay
 from remote.supervisor.debugger import Debugger
+from remote.supervisor.release import is_alive
 from remote.supervisor.subjects.base import Start
+
+_AGAIN = "Start it again, or let dbgctl start it with run-until-crash."
 
 
 def of_driver(
@@ -26,6 +29,8 @@ def of_driver(
             f"lldb {how}." + (f" It said:\n{said}" if said else ""),
             "Try again, or name another with --lldb. `dbgctl doctor` checks it.",
         )
+    if start.pid and not relay.ledger.resumed and not is_alive(start.shell, start.pid):
+        return DbgctlError(f"process {start.pid} ended before it could be attached to.", _AGAIN)
     if relay.lost and relay.ledger.ending is None and not relay.ledger.refused:
         return lost_server(device)
     if relay.ledger.ending and (start.pid or relay.ledger.resumed):
@@ -44,7 +49,7 @@ def of_driver(
 def _ended_early(ending: Ending) -> DbgctlError:
     signalled, number = ending
     how = f"of {signal_name(number)}" if signalled else f"with status {number}"
-    return DbgctlError(f"the process ended {how} while it was being read.", "Start it again.")
+    return DbgctlError(f"the process ended {how} while it was being read.", _AGAIN)
 
 
 def not_attached(pid: int | None, reason: str) -> DbgctlError:

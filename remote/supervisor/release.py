@@ -43,9 +43,12 @@ def detach(
         relay.close()
     server.stop()  # if it still has the process, the device mends that first
     relay.close()
-    if detached or not relay.ledger.has_breakpoints:
+    if detached:
         return None
-    return _fate(server, shell, pid)
+    if relay.ledger.has_breakpoints:
+        return _fate(server, shell, pid)
+    wake(relay, shell, pid, pending)  # the server's end has set it free
+    return None
 
 
 def wake(relay: Relay, shell: Shell, pid: int, pending: str | None = None) -> None:
@@ -57,11 +60,16 @@ def wake(relay: Relay, shell: Shell, pid: int, pending: str | None = None) -> No
             shell.run(f"kill -CONT {pid}{owed}", timeout=_SIGNAL_PATIENCE)
 
 
+def is_alive(shell: Shell, pid: int) -> bool:
+    """Return whether a process is there, and is no zombie. Raises LinkError."""
+    return not shell.run(f"[ -e /proc/{pid}/exe ]", timeout=_SIGNAL_PATIENCE).status
+
+
 def _fate(server: RunningServer, shell: Shell, pid: int) -> str:
     if server.mended:
         return f"The breakpoints were taken out of process {pid}, and it runs on."
     try:
-        alive = not shell.run(f"[ -e /proc/{pid}/exe ]", timeout=_SIGNAL_PATIENCE).status
+        alive = is_alive(shell, pid)
     except DbgctlError:
         return (
             f"Process {pid} could not be detached from. The device takes its breakpoints out "

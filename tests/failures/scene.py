@@ -127,5 +127,6 @@ class Scene:
         except LabError:
             raise AssertionError(f"still running: {self.family.members()}") from None
         left = [path for path in self.temporary.rglob("*") if not path.is_dir()]
+        left = [path for path in left if path.name != "diagnostics.log"]  # a crashed lldb's own
         left += self.dbgctl.cache.rglob("*.partial")
         assert not left, left

@@ -128,7 +128,7 @@ def test_clean_ends_what_has_lost_its_keepers_and_nothing_else(scene, phone, bui
     result = scene.run("clean", device=phone)
 
     assert result.status == 0, result
-    assert "removed lldb-server" in result.stdout
+    assert f"removed {HOME}/jobs/" in result.stdout
     assert_phone_is_clear(phone)
     assert phone.shell("ls /data/local/tmp") == "subject\n"
     subject.assert_unharmed()

@@ -31,6 +31,8 @@ def test_only_what_is_still_set_is_undone():
         (b"Z0,20,4", b"OK"),
         (b"z0,10,4", b"OK"),
         (b"Z0,30,4", b"E09"),
+        (b"Z0,50,4", b"OK"),
+        (b"z0,50,4", b"E09"),
         (b"Z2,40,8", b"OK"),
     )
     assert ledger.undoing() == [b"z0,20,4", b"z2,40,8", b"D"]
@@ -38,6 +40,12 @@ def test_only_what_is_still_set_is_undone():
 
 def test_a_breakpoint_counts_before_the_server_confirms_it():
     assert after((b"Z0,10,4", None)).has_breakpoints
+
+
+def test_a_breakpoint_that_is_set_twice_is_a_repeat():
+    ledger = after((b"Z0,10,4", b"OK"))
+    assert ledger.repeats(b"Z0,10,4")
+    assert not ledger.repeats(b"Z0,20,4")
 
 
 def test_an_exec_takes_the_breakpoints_with_it():

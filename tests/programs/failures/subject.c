@@ -23,8 +23,9 @@ __attribute__((noinline)) int step(int number) {
 __attribute__((noinline)) void fault(void) { *(volatile int *)0x10 = 1; }
 
 static void have_a_child(void) {
-  pid_t child = strcmp(mode, "vforks") ? fork() : vfork();
-  if (child == 0) _exit(step(-1));
+  int shares_memory = !strcmp(mode, "vforks");
+  pid_t child = shares_memory ? vfork() : fork();
+  if (child == 0) _exit(shares_memory ? 0 : step(-1));
   int status = 0;
   if (waitpid(child, &status, 0) != child || status != 0) printf("child harmed: %#x\n", status);
 }
