@@ -70,16 +70,19 @@ def graph_of_call(
     if not this or not words(inferior, this, 2):
         return None
     offsets = member_offsets(frame, "handle_")
-    handles = this + (offsets[0] if offsets else inferior.word)
+    places = [this + offset for offset in offsets or (inferior.word, 0)]  # after a vptr, or none
     path = member_offsets(frame, "context_", "cache_", "state_")
     source: Source = "dwarf" if offsets else "layout"
     parameters = frame.function.partition("(")[2]
     if parameters and "string" not in parameters:
-        return Graph(this, None, None, handles, path, source)
+        # A lone handle can be any number, so only the debug info or a vtable vouches for it.
+        known = offsets or object_at(inferior, this)
+        return Graph(this, None, None, places[0], path, source) if known else None
     name = read_string(inferior, second)
-    if name is None or read_pointer_map(inferior, handles, name.flavor) is None:
-        return None
-    return Graph(this, name.text, name.flavor, handles, path, source)
+    for handles in places:
+        if name and read_pointer_map(inferior, handles, name.flavor) is not None:
+            return Graph(this, name.text, name.flavor, handles, path, source)
+    return None
 
 
 def provided_functions(inferior: Inferior, providers: int | None, count: int) -> dict[int, str]:

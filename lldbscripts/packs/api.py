@@ -34,6 +34,7 @@ class ProbeDef:
     module: str | None = None
     offset: int | None = None
     inlined: bool = False  # also where the function was inlined, and has no argument registers
+    specialised: bool = False  # also in the compiler's clones: `on_call` checks its arguments
     under: str | None = None  # only calls made, on the same thread, inside this other probe
     budget: int | None = None
     refill: float | None = None

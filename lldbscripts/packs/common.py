@@ -30,6 +30,12 @@ def library_of(call: Call) -> Library:
     return location.library
 
 
+def by_convention(call: Call) -> bool:
+    """Return whether the function being entered keeps its signature, as a clone need not."""
+    location = call.inferior.module_at(call.frame.pc)
+    return location is not None and not location.library.is_specialised(location.offset)
+
+
 def absent(runtime: str) -> str:
     """Return why a value is unavailable when no library has its runtime's symbols."""
     return f"no loaded library has {runtime}'s symbols; if it is linked in, {SUPPLY_SYMBOLS}"

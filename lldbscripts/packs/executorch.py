@@ -136,7 +136,7 @@ def _inspect(scene: Scene) -> None:
     for tid in sorted(running, key=lambda tid: tid == scene.crash["tid"]):
         scene.facts.setdefault("methods", []).append(_method_at_crash(scene, tid, running[tid]))
     if not running and not seen.running:
-        why = "no Method was executing, or had been seen to"
+        why = "no Method of a known layout was executing, or had been seen to"
         scene.record(TRACER, None, why=why if scene.present else absent("ExecuTorch"))
     scope = crashing_scope(scene)
     if scope:

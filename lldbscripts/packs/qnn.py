@@ -12,7 +12,7 @@ from ..layouts import qnn as layout
 from ..layouts.environment import getenv
 from ..layouts.words import low32
 from .api import Pack, ProbeDef
-from .common import absent, by_log_text
+from .common import absent, by_convention, by_log_text
 
 if TYPE_CHECKING:
     from ..capture.scene import Scene
@@ -57,16 +57,17 @@ def _add_status(call: Call, value: Value) -> None:
 
 
 def _configure(call: Call) -> None:
-    graph = _graph(call)
+    graph, gives_status = _graph(call), by_convention(call)
     if graph is None:
         return
 
     def returned(call: Call) -> None:
         value = _record(call, graph, "Configure stored no handle for this graph")
-        _add_status(call, value)
-        details = value["details"]
+        if gives_status:
+            _add_status(call, value)
+        details = value.get("details", {})
         online = details.get("cache_state", "ONLINE_PREPARE") == "ONLINE_PREPARE"
-        if value.get("value") == "0x0" and online and details["status"] == "0":
+        if value.get("value") == "0x0" and online and details.get("status", "0") == "0":
             details["note"] = "null is normal in ONLINE_PREPARE: the handle is stored later"
 
     call.on_return(returned)
@@ -76,7 +77,8 @@ def _execute(call: Call) -> None:
     graph = _graph(call)
     if graph:
         value = _record(call, graph, "no graph of this name was configured")
-        call.on_return(lambda call: _add_status(call, value))
+        if by_convention(call):
+            call.on_return(lambda call: _add_status(call, value))
 
 
 def _arm(recorder: Recorder, functions: dict[int, str]) -> None:
@@ -162,10 +164,13 @@ PACK = Pack(
             CONFIGURE,
             _configure,
             finder=by_log_text("Skip qnn_graph_create"),
+            specialised=True,
             listed=True,
             missing=f"the handle comes from QNN's function table instead; or {_DEBUG_BUILD}",
         ),
-        ProbeDef(EXECUTE, _execute, finder=by_log_text("graph name: %s does not exist")),
+        ProbeDef(
+            EXECUTE, _execute, finder=by_log_text("graph name: %s does not exist"), specialised=True
+        ),
         ProbeDef(_PROVIDERS, _providers),
         ProbeDef("QnnInterface.graphCreate", lambda call: _new_handle(call, call.arg(4)), names=()),
         ProbeDef(

@@ -11,7 +11,7 @@ from ..layouts import xnnpack as layout
 from ..layouts.pointee import describe_pointee, object_at
 from ..layouts.words import low32, words
 from .api import Pack, ProbeDef
-from .common import SUPPLY_SYMBOLS, absent, library_of
+from .common import SUPPLY_SYMBOLS, absent, by_convention, library_of
 
 if TYPE_CHECKING:
     from ..capture.scene import Scene
@@ -101,13 +101,15 @@ def _initialize(call: Call) -> None:
 
 
 def _softmax(call: Call) -> None:
+    _learn(call, library_of(call))
+    if not by_convention(call):
+        return
     # Until January 2024 it took (channels, input_stride, output_stride, flags, op_out).
     if call.inferior.pointer(call.arg(2) or 0) is None:
         call.note("channels", call.arg(1))
         call.note("flags", low32(call.arg(4)))
     else:
         call.note("flags", low32(call.arg(1)))
-    _learn(call, library_of(call))
     call.on_return(_note_status)
 
 
@@ -186,7 +188,11 @@ PACK = Pack(
     probes=(
         ProbeDef(INITIALIZE, _initialize),
         ProbeDef(
-            SOFTMAX, _softmax, listed=True, missing=f"it is hidden, or unused; {SUPPLY_SYMBOLS}"
+            SOFTMAX,
+            _softmax,
+            specialised=True,
+            listed=True,
+            missing=f"it is hidden, or unused; {SUPPLY_SYMBOLS}",
         ),
         ProbeDef(CALLBACK, _allocate, names=(), under=SOFTMAX),
     ),

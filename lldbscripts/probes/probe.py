@@ -82,9 +82,18 @@ class Probe:
                 self.refusal = f"no instruction of {library.name} starts at that offset"
             return
         names = (self.at,) if definition.names is None else definition.names
-        found = [entry for name in names for entry in library.functions(name)]
-        found = [entry for entry in found if definition.inlined or not entry.inlined]
+        copies = [entry for name in names for entry in library.functions(name)]
+        if not copies and (definition.specialised or definition.inlined):
+            copies = [entry for name in names for entry in library.clones(name)]
+        if definition.specialised:
+            copies = [each._replace(inlined=False) if each.specialised else each for each in copies]
+        found = [entry for entry in copies if definition.inlined or not entry.inlined]
         yield from found
+        if copies and not found:
+            self.refusal = (
+                f"{library.name} has it only inlined or specialised: build that file with -O0, "
+                "or give --probe the function and capture its variables by name"
+            )
         if not found and any(library.is_indirect(name) for name in names):
             self.refusal = (
                 f"{library.name} chooses this function's code as it loads (an ifunc): "

@@ -13,6 +13,7 @@ from .names import base_name, names_function
 _NAME_KINDS = lldb.eFunctionNameTypeFull | lldb.eFunctionNameTypeBase | lldb.eFunctionNameTypeMethod
 _SPLIT_OFF = re.compile(r"\.(cold|part)\b")  # reached from the function, and no call of it
 _SPECIALISED = re.compile(r"\.(isra|constprop|specialized)\b")  # its arguments are not the source's
+_CLONE_SUFFIX = re.compile(r"(\.[\w.]+| \(\.[\w.]+\))$")
 
 
 class Entry(NamedTuple):
@@ -21,6 +22,7 @@ class Entry(NamedTuple):
     address: int
     name: str
     inlined: bool = False  # or specialised: either way, not called by the convention
+    specialised: bool = False  # a real call still, whose arguments or result may be gone
 
 
 class Library:
@@ -52,6 +54,19 @@ class Library:
                 entries.setdefault(entry.address, entry)
         return list(entries.values())
 
+    def clones(self, name: str) -> list[Entry]:
+        """Return a function's specialised copies, which lldb indexes only by their debug info."""
+        _, strings = self.section(".strtab") or (0, b"")
+        ends = re.escape(base_name(name).encode()) + rb"[^\0.]*" + _SPECIALISED.pattern.encode()
+        entries = []
+        for match in re.finditer(ends + rb"[^\0]*", strings):
+            linked = strings[strings.rfind(b"\0", 0, match.start()) + 1 : match.end()]
+            for context in self.module.FindSymbols(linked.decode(errors="replace")):
+                entry = _entry_of(context)
+                if entry and names_function(name, _CLONE_SUFFIX.sub("", entry.name)):
+                    entries.append(entry)
+        return entries
+
     def symbol(self, name: str) -> int | None:
         """Return the address of a function or global that this module defines."""
         for context in self.module.FindSymbols(name):
@@ -63,6 +78,11 @@ class Library:
     def is_indirect(self, name: str) -> bool:
         """Return whether the name is an ifunc, whose code the linker chooses at load time."""
         return bool(self.module.FindSymbols(name, lldb.eSymbolTypeResolver).GetSize())
+
+    def is_specialised(self, address: int) -> bool:
+        """Return whether an address is in a copy of a function that has a signature of its own."""
+        symbol = self.resolve(address).GetSymbol()
+        return bool(_SPECIALISED.search(symbol.GetMangledName() or symbol.GetName() or ""))
 
     def function_at(self, address: int) -> range | None:
         """Return the extent of the function around an address; unwind tables tell it unnamed."""
@@ -134,4 +154,5 @@ def _entry_of(context: lldb.SBSymbolContext) -> Entry | None:
     linked = symbol.GetMangledName() or symbol.GetName() or ""
     if _SPLIT_OFF.search(linked):
         return None
-    return Entry(start.GetFileAddress(), name, inlined=bool(_SPECIALISED.search(linked)))
+    specialised = bool(_SPECIALISED.search(linked))
+    return Entry(start.GetFileAddress(), name, specialised, specialised)

@@ -34,6 +34,19 @@ def test_configure_is_found_by_its_log_text(dbgctl, request, build, runtimes, ar
     assert (value["details"]["graph"], value["details"]["cache_state"]) == (name, "DESERIALIZE")
 
 
+def test_a_clone_gives_its_handle_and_nothing_is_guessed(dbgctl, build):
+    path = build("packs/clones.cpp", "amd64", "-std=c++17 -O2 -g0")
+    assert b".isra." in path.read_bytes()
+
+    result = dbgctl("run-until-crash", "--runs", 1, *Program(path).cli, device="local")
+
+    cloned, unknown = result.report["values"]
+    assert cloned["value"] == "0x2a"
+    assert "status" not in cloned["details"]
+    assert "layout" in unknown["unavailable"]
+    assert result.report["findings"] == []
+
+
 def test_graph_handle_on_32_bit_arm(dbgctl, phone, build):
     flags = "-std=c++17 -O2 -rdynamic -static-libstdc++"
     program = Program(build("runtimes/qnn_graph_shape.cpp", "arm", flags, strip=True))
