@@ -11,6 +11,7 @@ import lldb
 
 from .. import hooks
 from ..explain.address import explain_address
+from ..packs import PACKS
 from ..probes.spec import ProbeSpec, SpecError, parse_probe
 from ..probes.user import add_probe
 from ..process.abi import UnknownCpu
@@ -59,6 +60,10 @@ def probes(request: Request) -> str:
 
     Usage: dbg probes
     """
+    if not request.context.GetTarget().IsValid():
+        waiting = [each.at for pack in PACKS for each in pack.probes if each.listed]
+        waiting += [spec["at"] for spec in request.early_probes]
+        return "\n".join(f"{at}: unresolved, as there is no target yet" for at in waiting)
     return render_probes(request.session.report("detached"))
 
 

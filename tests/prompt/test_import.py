@@ -50,6 +50,7 @@ def test_a_stopping_probe_given_before_the_target_and_a_second_run(lldb, program
     ("command", "message"),
     [
         ("dbg crash", "no target"),
+        ("dbg probes", "QnnGraph::Configure: unresolved"),
         ("dbg probe f n=arg0", "count from arg1"),
         ("help dbg probe", "module+0xoffset"),
     ],
