@@ -211,6 +211,16 @@ def test_no_known_cause(crash):
     assert findings(**crash) == []
 
 
+@pytest.mark.parametrize(("address", "kinds"), [("0x70108", ["buffer-overrun"]), ("0x70fff", [])])
+def test_a_stride_into_a_guard_page_is_an_overrun_of_what_lies_nearer(address, kinds):
+    memory_map = [
+        {"start": "0x60000", "end": "0x70000", "permissions": "rw-p"},
+        {"start": "0x70000", "end": "0x71000", "permissions": "---p"},
+    ]
+    found = findings(**fault("SIGSEGV", "SEGV_ACCERR", address, memory_map=memory_map))
+    assert [each["kind"] for each in found if each["confidence"] == "possible"] == kinds
+
+
 def test_a_printed_cause_leaves_no_room_for_a_guess():
     assert [each["kind"] for each in findings(**CASES["GWP-ASan"][0])] == ["use-after-free"]
 

@@ -113,7 +113,8 @@ def _confidence(
             return case.seen
         if led and narrow:
             return "likely"
-        return "possible" if first_touch or (narrow and distance < _ONE_STEP) else None
+        # A loop over rows lands further in, and may have kept no pointer to where it began.
+        return "possible" if first_touch or (narrow and distance < _PAGE // 2) else None
     if led and first_touch:
         return "likely"
     return "possible" if here is None and narrow and first_touch else None
