@@ -66,7 +66,7 @@ def _prompt(
     run: Run,
 ) -> None:
     run.host.checkpoint()
-    channel.ask("prompt")
+    channel.ask("prompt", lesson=run.lesson)
     for target in [target for target in debugger if target != run.target]:
         debugger.DeleteTarget(target)
     debugger.SetSelectedTarget(run.target)

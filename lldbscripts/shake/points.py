@@ -119,6 +119,10 @@ def _kind(library: Library, extent: range, mnemonic: str, operands: str) -> str:
         return "test"
     direct = _TARGET.fullmatch(operands)
     target = int(direct[1], 16) if direct else None
+    # lldb 21 prints a target's address in the process, where 19 prints its link address.
+    slide = (library.loaded(extent.start) or extent.start) - extent.start
+    if target is not None and 0 < slide <= target:
+        target -= slide
     leaves = target is not None and target not in extent and _JUMP.fullmatch(mnemonic)
     if not (leaves or _CALL.fullmatch(mnemonic)):
         return ""

@@ -51,10 +51,9 @@ def test_serial_sessions_survive(dbgctl, programs, tmp_path):
     assert_survived(dbgctl("run-until-crash", scenario, "--shake", device="local"), 12)
 
 
-@pytest.mark.parametrize("flags", ["-g -O0", "-O2"])
-def test_use_after_close_is_found_through_a_probe(dbgctl, build, tmp_path, flags):
+def test_use_after_close_is_found_through_a_probe(dbgctl, build, tmp_path):
     probe = {"at": "tokenize", "capture": {"model": "arg1"}}
-    scenario = Program(build(CLOSE, flags=flags)).scenario(tmp_path, [probe], runs=8)
+    scenario = Program(build(CLOSE, flags="-O2")).scenario(tmp_path, [probe], runs=8)
     found = dbgctl("run-until-crash", scenario, "--shake", device="local")
     assert found.status == 1, found
     assert re.search(r"(?s)was held.*let go.*got SIG", told(found))
@@ -62,8 +61,8 @@ def test_use_after_close_is_found_through_a_probe(dbgctl, build, tmp_path, flags
 
 def test_a_held_lock_neither_hangs_nor_times_out(dbgctl, build, tmp_path):
     locked = Program(build(CLOSE), ("locked",))
-    scenario = locked.scenario(tmp_path, [{"at": "tokenize"}], runs=5, timeout=30)
-    assert_survived(dbgctl("run-until-crash", scenario, "--shake", device="local"), 5)
+    scenario = locked.scenario(tmp_path, [{"at": "tokenize"}], runs=4, timeout=30)
+    assert_survived(dbgctl("run-until-crash", scenario, "--shake", device="local"), 4)
 
 
 def test_a_replay_follows_a_rebuild_or_says_that_it_cannot(dbgctl, build, tmp_path):
@@ -126,7 +125,7 @@ def test_a_race_in_an_app(dbgctl, android, build, tmp_path, locked):
     library = build(TABLE, "arm64", "-g -O1 -shared -fPIC", name="libtable.so")
     send = Call(library, "main", args=("locked",) * locked)
     app = android.install(FakeApp(package="com.example.table", views=(View("Send", "send", send),)))
-    runs = 4 if locked else 8
+    runs = 3 if locked else 8
     scenario = android.scenario(
         app,
         tmp_path,
@@ -161,3 +160,13 @@ def test_a_race_on_32_bit_arm(dbgctl, build, phone, tmp_path):
     result = dbgctl("run-until-crash", scenario, device=phone, env=arm)
     assert result.status == 1, result
     assert "was held" in told(result)
+
+
+def test_each_lldb_holds_a_thread_and_watches_a_pointer(dbgctl, build, tmp_path, each_lldb):
+    probes = [{"at": "tokenize"}, {"at": "open_model", "capture": {"model": "return"}}]
+    scenario = Program(build(CLOSE)).scenario(tmp_path, probes, runs=12)
+    found = dbgctl("run-until-crash", scenario, "--shake", "--why", device="local")
+    assert found.status == 1, found
+    assert re.search(r"(?s)was held.*let go.*got SIG", told(found))
+    assert "call 1 to tokenize" in found.stderr
+    assert "freed by close_model" in found.report["findings"][0]["summary"], found

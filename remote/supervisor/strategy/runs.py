@@ -131,7 +131,8 @@ class Strategy:
                 "chance. The bundle's scenario.toml searches again."
             )
         if self._lead and "hold" not in self._lead.report:
-            return "It crashed with no thread held: this crash does not need --shake."
+            needless = "It crashed twice with no thread held: this crash does not need --shake."
+            return needless if self._again else ""
         if self._lead:
             return "To replay it, or to check a fix, run the bundle's scenario.toml."
         if self._trials and "error" in self._trials[-1].report:

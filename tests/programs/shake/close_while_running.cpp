@@ -21,6 +21,8 @@ extern "C" __attribute__((noinline)) int tokenize(Model* user, int text) {
   return text * 2;
 }
 
+extern "C" __attribute__((noinline)) Model* open_model() { return new Model; }
+
 __attribute__((noinline)) void infer() {
   std::unique_lock<std::mutex> guard(lock, std::defer_lock);
   if (locked) guard.lock();
@@ -36,7 +38,7 @@ __attribute__((noinline)) void close_model() {
 
 int main(int argc, char** argv) {
   locked = argc > 1 && std::strcmp(argv[1], "locked") == 0;
-  model = new Model;
+  model = open_model();
   std::thread worker(infer);
   for (int nap = 0; nap < 20; ++nap) usleep(20'000);
   close_model();
