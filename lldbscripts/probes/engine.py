@@ -116,7 +116,7 @@ class Engine:
         location = inferior.module_at(address)
         if not probe or not location or not location.library.is_instruction(location.offset):
             return False
-        if not inferior.takes_breakpoint(pointer):
+        if inferior.is_core or not inferior.takes_breakpoint(pointer):
             return False
         tap = self.sites.tap_loaded(address, self._handler(probe, False), probe.listening)
         if tap and tap not in probe.placed + probe.taps:

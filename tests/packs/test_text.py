@@ -85,3 +85,21 @@ def test_first_kind(name):
     assert "notes" not in report
     assert (findings[0]["kind"] if findings else None) == kind
     assert all(found["confidence"] != "proven" for found in findings)
+
+
+@pytest.mark.parametrize(
+    ("message", "first"),
+    [("Assertion `ok' failed.", "abort"), ("malloc(): corrupted top size", "allocator-race")],
+)
+def test_rival_allocators_that_both_live_explain_only_damage(message, first):
+    report = new_report("live", "crashed")
+    report["history"] = [
+        {"at": "xnn_initialize", "tid": tid, "time": tid, "values": {"offered": context}}
+        for tid, context in ((1, "0x5000"), (2, "0x6000"))
+    ]
+    alive = {"pointer": "0x5000", "first_word": "0x70", "old_vtable": "0x70", "vtable": True}
+    facts = {"xnnpack": {"allocators": [{**alive, "freed": False}]}}
+    report["crashes"] = [{**ABORT, "frames": [], "abort_message": message, "facts": facts}]
+
+    assert diagnose(report)[0]["kind"] == first
+    assert "notes" not in report

@@ -9,6 +9,7 @@ from typing import Any
 from ...report.model import Confidence, Finding, Hit
 from ..case import Case, frame_matches
 from ..finding import finding
+from ..messages import aborted, last_words
 from ..wording import place, signal_line
 from .failures import called_from, returned_errors
 
@@ -29,6 +30,7 @@ _TAKE_TURNS = (
 )
 _ORT_CALLBACK = r"onnxruntime.*xnn_(aligned_)?(de|re)?allocate"
 _XNNPACK = r"(?<![A-Za-z])xnn_[a-z]"
+_DAMAGE = r"(?i)free\b|malloc|realloc|corrupt|scudo|pure.virtual|onnxruntime"
 _TOP = 3  # frames
 
 
@@ -53,10 +55,20 @@ def dead_context(case: Case) -> Iterator[Finding]:
         )
         yield from _race(case, context, case.seen)
         return
-    for kept in allocators:
+    for kept in allocators if _may_follow_a_race(case) else ():
         yield from _race(case, kept["pointer"], "possible")
     if not allocators and not case.values(CONTEXT):
         yield from _from_frames(case)
+
+
+def _may_follow_a_race(case: Case) -> bool:
+    """Return whether a race can be behind a crash although the kept context looks alive.
+
+    The program's own call of abort() has a reason of its own.
+    """
+    in_runtime = any("onnxruntime" in frame.get("module", "") for frame in case.frames)
+    damage = re.search(_DAMAGE, last_words(case)) or case.frames_matching(_DAMAGE)
+    return bool(not aborted(case) or in_runtime or damage or case.frames_matching(_XNNPACK))
 
 
 def _death(kept: dict[str, Any]) -> tuple[str, bool] | None:
