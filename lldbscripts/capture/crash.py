@@ -16,6 +16,7 @@ from ..process.inferior import Inferior
 from ..report.model import Crash, Frame, Thread
 from .frames import add_detail, describe_thread, walk
 from .scene import Scene
+from .unwind import lengthen
 
 # Fetches the libraries that hold some addresses, and returns whether any was new.
 Cover = Callable[[list[int]], bool]
@@ -50,6 +51,8 @@ def capture_crash(
         for pack in engine.packs:
             if pack.inspect:
                 engine.guarded(pack.name, pack.inspect, Scene(engine, inferior, crash, pack.name))
+        # Last, since packs find a frame's variables by its place among lldb's own frames.
+        engine.guarded("the stacks", lambda _: _lengthen(inferior, crash), None)
     yield crash
 
 
@@ -93,6 +96,12 @@ def _add_stack(inferior: Inferior, crash: Crash, thread: Thread) -> None:
         program = command.partition(b"\0")[0].decode(errors="replace") or program
     if program:
         crash["process"] = program
+
+
+def _lengthen(inferior: Inferior, crash: Crash) -> None:
+    others = {thread["tid"]: thread["frames"] for thread in crash["threads"]}
+    lengthen(inferior, {crash["tid"]: crash["frames"], **others})
+    crash["frame_count"] = len(crash["frames"])
 
 
 def _add_details(crash: Crash, thread: lldb.SBThread) -> None:

@@ -99,3 +99,14 @@ def test_a_jni_crash_is_reported_at_the_jni_frame(dbgctl, build, java):
     (crash,) = result.report["crashes"]
     assert (crash["signal"], crash["fault_address"]) == ("SIGSEGV", "0x48")
     assert crash["frames"][0]["function"] == "Java_Faults_crash"
+
+
+def test_a_stack_goes_on_through_functions_that_gcc_split(dbgctl, build):
+    program = build("faults/split.c", flags="-g -O2")
+    assert b"outer.cold" in program.read_bytes()
+
+    (crash,) = run(dbgctl, program, "twice").report["crashes"]
+
+    own = [frame["function"] for frame in crash["frames"] if frame["module"] == program.name]
+    assert own[:3] == ["inner", "outer", "main"]
+    assert crash["frame_count"] == len(crash["frames"])
