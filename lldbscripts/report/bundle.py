@@ -21,7 +21,7 @@ _OWN_NAMES = (
     *(REPORT_JSON, REPORT_MARKDOWN, "stdout.txt", "stderr.txt", "lldb.log", "lldb-server.log"),
     *("logcat.txt", "tombstone.txt", "pulled"),
 )
-_OTHER_FOLDER = "Give --out another folder, or leave it out to get a new dated one."
+_OTHER_FOLDER = "Name another folder (--out DIR, dbg save DIR), or none to get a new dated one."
 _NAME_A_BUNDLE = "Name a folder that dbgctl wrote, or the report.json in it."
 
 
