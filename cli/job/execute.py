@@ -45,10 +45,9 @@ def execute_on_each(plan: Plan, serials: list[str], as_json: bool, junit: Path |
     """Return the exit status of a plan run on several devices, having printed every report."""
     plans = plans_by_device(plan, serials)
     _check_outputs([plan, *plans], junit)
+    from cli.render import DeviceResult, devices_table
     from remote.supervisor.client import run_all
     from remote.supervisor.verdict import exit_status
-
-    from cli.render import DeviceResult, devices_table
 
     with show_progress() as progress_for:
         results = run_all(plans, lambda each: progress_for(each.connection.serial or ""))
