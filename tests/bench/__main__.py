@@ -1,6 +1,8 @@
 """Runs the measures and prints a table in Markdown. A missed bar is shown, and is no failure."""
 
 import argparse
+import contextlib
+import io
 import tempfile
 from pathlib import Path
 
@@ -43,8 +45,9 @@ def main():
         print("| Measure | dbgctl | Compared with | Result | Bar | |")
         print("| --- | --- | --- | --- | --- | --- |")
         for measure in chosen:
-            for row in MEASURES[measure](bench):
-                print(_line(row), flush=True)
+            with contextlib.redirect_stdout(io.StringIO()):  # the lab echoes each command
+                rows = list(MEASURES[measure](bench))
+            print("\n".join(map(_line, rows)), flush=True)
 
 
 main()
