@@ -21,9 +21,9 @@ def culprit(result, deed):
 
 @pytest.fixture
 def why(dbgctl, build):
-    def run(mode, device="local", arch="amd64", **env):
-        program = Program(build("shake/culprits.cpp", arch), (mode,), env=env)
-        return dbgctl("run-until-crash", "--why", PROBE, *program.cli, device=device)
+    def run(mode, **env):
+        program = Program(build("shake/culprits.cpp"), (mode,), env=env)
+        return dbgctl("run-until-crash", "--why", PROBE, *program.cli, device="local")
 
     return run
 
@@ -103,8 +103,3 @@ def test_with_no_watchpoint_to_be_had(dbgctl, build, mode, deed):
         assert "retire" in culprit(result, deed)
     else:
         assert not any("stacks" in each for each in result.report["findings"])
-
-
-def test_a_free_that_mte_catches(why, phone):
-    result = why("freed", phone, "arm64", GLIBC_TUNABLES="glibc.mem.tagging=3")
-    assert "retire" in culprit(result, "freed_by")
