@@ -19,12 +19,11 @@ def serve(
     Deploys lldb-server and prints the lldb commands that connect to it. Ends when that lldb
     leaves, or at Ctrl-C.
     """
-    from remote.supervisor.serve import serve as serve_process
-
     from cli.job import inputs
     from cli.terminal.progress import show_progress
     from remote.plan import Plan
     from remote.progress import Notice, Prompt
+    from remote.supervisor.serve import serve as serve_process
 
     plan = Plan(
         inputs.running(pid, package, name),
