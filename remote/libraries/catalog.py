@@ -77,16 +77,14 @@ class Catalog:
             raise FetchError(f"{path} is not an ELF program.", "Name the program, not its script.")
         return image
 
+    def look_ahead(self, memory: MemoryMap) -> None:
+        """Take one look at every mapped file, which saves each later call its own."""
+        self._look_at_files(memory.code.values())
+
     def identify(self, memory: MemoryMap, regions: Iterable[Region], pid: int | None) -> None:
         """Fill `images` and `failures` for code regions. One that is not ELF gets in neither."""
         new = {memory.code[each]: each for each in regions if memory.code[each] not in self._asked}
-        on_disk = [code for code in new if code.path.is_absolute() and not code.deleted]
-        for code in on_disk:
-            if self._inodes.get(code.path, code.inode) != code.inode:  # replaced between runs
-                self._glances.pop(code.path, None)
-                self._archives.pop(code.path, None)
-            self._inodes[code.path] = code.inode
-        self._look_at([code.path for code in on_disk])
+        self._look_at_files(new)
         for code, region in new.items():
             try:
                 image = self._image(memory, region, pid)
@@ -96,6 +94,15 @@ class Catalog:
                 if image.glance.start.startswith(MAGIC):
                     self.images[code] = image
             self._asked.add(code)
+
+    def _look_at_files(self, codes: Iterable[Code]) -> None:
+        on_disk = [code for code in codes if code.path.is_absolute() and not code.deleted]
+        for code in on_disk:
+            if self._inodes.get(code.path, code.inode) != code.inode:  # replaced between runs
+                self._glances.pop(code.path, None)
+                self._archives.pop(code.path, None)
+            self._inodes[code.path] = code.inode
+        self._look_at([code.path for code in on_disk])
 
     def _look_at(self, paths: list[PurePosixPath]) -> None:
         new = [path for path in paths if self._glances.get(path) is None]

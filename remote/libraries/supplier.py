@@ -79,6 +79,13 @@ class Supplier:
             self._copies[image] = self._copier.copy(image)
         return self._copies[image].file
 
+    def look_ahead(self, regions: list[Region]) -> None:
+        """Learn the build ids of all of a process's files in one call. Its report needs them."""
+        memory = MemoryMap(regions)
+        self._catalog.look_ahead(memory)
+        if self._index:  # so that a renamed file of --symbols matches too
+            self._catalog.identify(memory, _files(memory), self.pid)
+
     def eager(self, regions: list[Region], executable: PurePosixPath, hints: list[str]) -> Supply:
         """Return the libraries that probes and most stacks need. `hints` are name patterns."""
         memory = MemoryMap(regions)
@@ -90,7 +97,7 @@ class Supplier:
         likely = [each for each in memory.code if each in own or self._wanted(memory, each, wishes)]
         if self._index and any(self._catalog.needs_device(memory.code[each]) for each in likely):
             # The same call learns every build id, so a renamed file of --symbols matches too.
-            likely = [region for region in memory.code if region.name != VDSO]
+            likely = _files(memory)
         self._catalog.identify(memory, likely, self.pid)
         wanted = [each for each in memory.code if each in own or self._wanted(memory, each, wishes)]
         modules, skipped = self._supply(memory, wanted)
@@ -115,8 +122,7 @@ class Supplier:
         """Return every mapped library for a report, with less in it if the device is gone."""
         memory = MemoryMap(regions)
         with suppress(DbgctlError):
-            files = (region for region in memory.code if region.name != VDSO)
-            self._catalog.identify(memory, files, self.pid)
+            self._catalog.identify(memory, _files(memory), self.pid)
         modules: dict[tuple[str, str | None], Module] = {}
         for region in memory.code:
             if module := self._described(memory, region):
@@ -222,6 +228,10 @@ class Supplier:
             if copy.origin:
                 module["symbol_file"] = copy.origin
         return module
+
+
+def _files(memory: MemoryMap) -> list[Region]:
+    return [region for region in memory.code if region.name != VDSO]
 
 
 def _module_file(image: Image, place: Placement, copy: Copy) -> ModuleFile:

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from remote.link.attaching import with_one_stopped_thread
 from remote.link.ledger import EXEC, Ledger
 from remote.link.loopback import Doorway, hang_up
 from remote.link.packets import ACK, INTERRUPT, frame, payload_of, read_items
@@ -151,6 +152,8 @@ class Relay:
                         self._send(self._server, ACK)
                     if self._patches and self.ledger.running and EXEC in reply:
                         self._patches.start_over()
+                    if (self.ledger.pending or b"").startswith(b"vAttach"):
+                        item = frame(with_one_stopped_thread(reply))
                     self._reply, self._asking = reply, False
                     self._shortcuts.learn(self.ledger.pending or b"", reply)
                     self.ledger.answered(reply)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import glob
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, suppress
 
 from lldbscripts.driver.messages import RunOrder
 from lldbscripts.report.model import Report
@@ -60,6 +61,7 @@ class Job:
         with self._cancel.breakable():
             index = SymbolIndex(plan.symbols)
             device = open_device(plan.connection)
+            details = _ask_for_details(device)
             lldb = find_lldb(plan.connection.lldb)
             debugger = Debugger(
                 lldb, interactive=plan.interactive, terminal_group=self._terminal_group
@@ -79,6 +81,7 @@ class Job:
             hints = library_hints(plan)
             supplies = Supplies(start.shell, supplier, hints)
             tools = Tools(device, debugger, supplies, self._progress, self._cancel)
+            details.join()
             self._records.open(tools, subject, servers, index)
         for trial in self._strategy.trials():
             hints += {f"{glob.escape(name)}*" for name in self._strategy.libraries()} - set(hints)
@@ -164,3 +167,15 @@ class Job:
         servers = Servers(device, start.shell, binary, self._progress)
         self._cleanup.callback(servers.close)
         return servers
+
+
+def _ask_for_details(device: Device) -> threading.Thread:
+    """Return a thread that has the device describe itself. If that fails, it is asked again."""
+
+    def ask() -> None:
+        with suppress(DbgctlError):
+            device.details()
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    return thread

@@ -64,6 +64,7 @@ class Records:
         assert self._sources is not None
         report, subject = run.report, self._sources.subject
         self._link_lost = self._link_lost or isinstance(run.error, LinkError)
+        report["device"] = self._facts["device"]  # rules and the witness read it
         report["subject"] = {**run.start.description, "access": run.start.shell.name}
         report["subject"]["abi"] = run.start.arch
         if run.pid:

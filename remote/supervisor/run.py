@@ -66,9 +66,9 @@ class Run:
         """Return the run's report. `error` then says if something went wrong with it."""
         tools = self._tools
         with tools.cancel.breakable():
+            self._expected = tools.supplies.begin(self.start.executable, self.start.pid)
             program = tools.supplies.supplier.executable(self.start.executable)
             order["program"] = str(tools.debugger.aliases.path(program))
-            self._expected = tools.supplies.begin(self.start.executable, self.start.pid)
             trace = tools.debugger.note if os.environ.get("DBGCTL_TRACE") else None
             link = server.connect()
         patches = Patches(server, self.start.pid) if self.start.pid else None

@@ -41,9 +41,9 @@ class Supplies:
     def begin(self, executable: PurePosixPath, pid: int | None) -> list[ModuleOrder]:
         """Return what a running process will need, fetched before anything stops it."""
         self._executable, self._regions, self._covered = executable, [], []
-        return self.libraries(pid)["modules"] if pid else []
+        return self.libraries(pid, look_ahead=True)["modules"] if pid else []
 
-    def libraries(self, pid: int) -> dict[str, Any]:
+    def libraries(self, pid: int, *, look_ahead: bool = False) -> dict[str, Any]:
         """Return the modules that lldb should have now, the names of the others, and the map."""
         self.supplier.pid = pid
         maps = self.read(f"/proc/{pid}/maps") or b""
@@ -51,6 +51,8 @@ class Supplies:
         if regions and self._regions and not _maps_file(regions, self._executable):
             self._find_executable(pid)
         self._regions = regions or self._regions
+        if look_ahead:
+            self.supplier.look_ahead(regions)
         supply = self.supplier.eager(self._regions, self._executable, self._hints)
         self.notes.update(dict.fromkeys(supply.skipped))
         starts = {region.start for region in self._regions}

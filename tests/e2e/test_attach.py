@@ -1,10 +1,12 @@
 """Attaching to a process on the phone records hits, and leaves all as it was."""
 
+import re
 import time
 
 import pexpect
 import pytest
 
+from tests.bench.workload import Workload
 from tests.lab.tools import wait_for
 
 FOLDER = "/data/local/tmp/attach"
@@ -63,3 +65,14 @@ def test_at_a_prompt(dbgctl, phone, pid):
     assert shown.report["outcome"] == "detached"
     assert shown.probe(SOFTMAX)["hits"] >= 1
     assert_left_as_it_was(phone, pid)
+
+
+def test_more_threads_cost_no_more_round_trips(dbgctl, phone):
+    def round_trips(pid):
+        result = dbgctl("attach", "--pid", pid, "--batch", "--timeout", 0, device=phone)
+        assert result.probe(SOFTMAX)["state"] == "armed", result
+        return int(re.search(r"after (\d+) requests", (result.bundle / "lldb.log").read_text())[1])
+
+    workload = Workload(phone)
+    with workload.running(2, "few") as few, workload.running(61, "few") as many:
+        assert round_trips(many) < round_trips(few) + 20
