@@ -3,7 +3,7 @@
 import re
 
 import pytest
-import tomllib
+import tomli
 
 from tests.lab.android.apk import Call, FakeApp, View
 from tests.lab.program import Program
@@ -14,7 +14,7 @@ TABLE, CLOSE = "shake/lazy_table.cpp", "shake/close_while_running.cpp"
 
 
 def saved(result):
-    return tomllib.loads((result.bundle / "scenario.toml").read_text())
+    return tomli.loads((result.bundle / "scenario.toml").read_text())
 
 
 def told(result):
