@@ -38,7 +38,7 @@ class Ledger:
         self.ending: Ending | None = None
         self.requests = 0
         self.stop = b""  # the reply that told of the stop in which the process stands, or died
-        self._points: set[bytes] = set()  # breakpoints and watchpoints, less their Z
+        self._points: dict[bytes, bytes] = {}  # the request that set each, by `_place`
         self._pid: int | None = None  # the server also holds each forked child for a moment
         self._selected: int | None = None
 
@@ -62,7 +62,7 @@ class Ledger:
         if self.running:
             self.resumed, self.stop = True, b""
         if request.startswith(b"Z"):
-            self._points.add(request[1:])
+            self._points[_place(request)] = request
         elif request.startswith(b"Hg") and (thread := _THREAD.match(request, 2)):
             self._selected = int(thread[1], 16)
 
@@ -77,11 +77,11 @@ class Ledger:
             self._stopped(reply)
         elif request.startswith(b"z"):
             if not self._in_child:  # it fails once the library is unloaded, which removes it too
-                self._points.discard(request[1:])
+                self._points.pop(_place(request), None)
         elif reply == b"OK":
             self._agreed(request)
         elif request.startswith(b"Z"):
-            self._points.discard(request[1:])
+            self._points.pop(_place(request), None)
         self.pending = None
 
     def undoing(self, threads: bytes = b"") -> list[bytes]:
@@ -90,7 +90,7 @@ class Ledger:
         `threads` is the answer to qfThreadInfo. A stop names one fork at most, but this names
         every child that the server holds, and each has its own copy of the breakpoints.
         """
-        removals = [b"z" + point for point in sorted(self._points)]
+        removals = [b"z" + request[1:] for request in sorted(self._points.values())]
         processes = {int(thread[1], 16): thread[0] for thread in _THREAD.finditer(threads)}
         if len(processes) < 2 and not self._in_child:
             return [*removals, b"D"]
@@ -102,7 +102,7 @@ class Ledger:
         lldb does so after overlapping vforks (ProcessGDBRemote.cpp). lldb-server counts the
         requests (NativeProcessProtocol.cpp), so that one removal would no longer lift the trap.
         """
-        return request.startswith(b"Z") and request[1:] in self._points and not self._in_child
+        return request.startswith(b"Z") and _place(request) in self._points and not self._in_child
 
     def lets_go(self, request: bytes) -> bool:
         """Return whether a request kills or detaches the process itself, and not a child."""
@@ -136,3 +136,8 @@ class Ledger:
             self.holds_process = False
         elif request.startswith(b"D;") and int(request[2:], 16) == self._pid:
             self._pid = self._selected  # follow-fork-mode child
+
+
+def _place(request: bytes) -> bytes:
+    """Return a breakpoint's type and address. lldb sets a Thumb one with size 2, and removes 4."""
+    return request[1:].rpartition(b",")[0]

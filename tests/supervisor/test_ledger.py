@@ -38,6 +38,12 @@ def test_only_what_is_still_set_is_undone():
     assert ledger.undoing() == [b"z0,20,4", b"z2,40,8", b"D"]
 
 
+def test_a_thumb_breakpoint_is_removed_with_another_size():
+    ledger = after((b"Z0,10,2", b"OK"), (b"z0,10,4", b"OK"))
+    assert not ledger.has_breakpoints
+    assert not ledger.repeats(b"Z0,10,2")
+
+
 def test_a_breakpoint_counts_before_the_server_confirms_it():
     assert after((b"Z0,10,4", None)).has_breakpoints
 
