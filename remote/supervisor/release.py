@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 
 from lldbscripts.faults.signals import BY_DEBUGGERD
@@ -13,6 +14,7 @@ from remote.link.relay import Relay
 from remote.supervisor.subjects.base import Start
 
 _SIGNAL_PATIENCE = 20
+_DYING_SECONDS = 0.3
 
 
 def release(relay: Relay, server: RunningServer, start: Start, report: Report) -> str | None:
@@ -61,13 +63,14 @@ def wake(relay: Relay, shell: Shell, pid: int, pending: str | None = None) -> No
 
 
 def is_alive(shell: Shell, pid: int) -> bool:
-    """Return whether a process is there, and is no zombie. Raises LinkError."""
-    return not shell.run(f"[ -e /proc/{pid}/exe ]", timeout=_SIGNAL_PATIENCE).status
+    """Return whether a process is there, and is neither a zombie nor dumping core."""
+    script = f"[ -e /proc/{pid}/exe ] && ! grep -q '^CoreDumping:.1' /proc/{pid}/status"
+    return not shell.run(script, timeout=_SIGNAL_PATIENCE).status
 
 
 def _fate(server: RunningServer, shell: Shell, pid: int) -> str:
-    if server.mended:
-        return f"The breakpoints were taken out of process {pid}, and it runs on."
+    # A thread that reached a trap before the mending dies only now that it runs again.
+    time.sleep(_DYING_SECONDS)
     try:
         alive = is_alive(shell, pid)
     except DbgctlError:
@@ -77,6 +80,8 @@ def _fate(server: RunningServer, shell: Shell, pid: int) -> str:
         )
     if not alive:
         return f"Process {pid} has ended, probably of SIGTRAP at a breakpoint that was left in it."
+    if server.mended:
+        return f"The breakpoints were taken out of process {pid}, and it runs on."
     return (
         f"Process {pid} could not be detached from: it may still have breakpoints in its code, "
         "and would die of SIGTRAP at the next. Restart it."
