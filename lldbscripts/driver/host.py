@@ -15,6 +15,7 @@ from ..process.frame import StackFrame
 from ..process.library import Library
 from ..session import Session
 from .channel import Channel
+from .experiment import Experiment
 from .messages import ModuleOrder
 
 # Each dynamic linker calls one function whenever its list of libraries changes.
@@ -60,6 +61,8 @@ class SupervisorHost:
         self.files: Files = self._files
         self.deferred: list[str] = []
         self.modules: dict[tuple[str, int], lldb.SBModule] = {}
+        self.experiments: list[Experiment] = []
+        self._told: set[tuple[str, int]] = set()
         self._session = session
         self._target = session.target
         self._channel = channel
@@ -83,6 +86,7 @@ class SupervisorHost:
             self._target.RemoveModule(self.modules.pop(key))
             self._unloaded.add(key)
         self._add(answer["modules"])
+        self._tell_experiments()
 
     def start_over(self) -> None:
         """Follow an exec, after which lldb has dropped every module."""
@@ -127,6 +131,13 @@ class SupervisorHost:
                     self._session.engine.sites.write_again(module)
                 added = True
         return added
+
+    def _tell_experiments(self) -> None:
+        for key in self.modules.keys() - self._told if self.experiments else ():
+            library = Library(self._target, self.modules[key])
+            for experiment in self.experiments:
+                self._session.engine.guarded(library.name, experiment.library_placed, library)
+        self._told = set(self.modules)
 
     def _open(self, order: ModuleOrder) -> lldb.SBModule:
         # lldb-server calls an eabihf process "gnu", and lldb would then refuse its own files.

@@ -10,37 +10,17 @@ import lldb
 from .. import hooks
 from ..packs import PACKS
 from ..probes.user import add_probe
-from ..process.library import Library
 from ..report.model import Outcome, Report
-from ..session import Session, Stop
+from ..session import Stop
 from ..shake.start import shake
 from ..why.watcher import Watcher
 from . import connect
 from .channel import Channel
 from .events import Events
-from .experiment import Experiment
 from .host import SupervisorHost
 from .messages import Lesson, RunOrder
 
 _INTERRUPT_AGAIN_SECONDS = 0.3
-
-
-class _Host(SupervisorHost):
-    """Also tells the run's experiments of each library that has been given its address."""
-
-    def __init__(self, session: Session, channel: Channel) -> None:
-        super().__init__(session, channel)
-        self.experiments: list[Experiment] = []
-        self._engine = session.engine
-        self._told: set[tuple[str, int]] = set()
-
-    def refresh(self) -> None:
-        super().refresh()
-        for key in self.modules.keys() - self._told if self.experiments else ():
-            library = Library(self._engine.target, self.modules[key])
-            for experiment in self.experiments:
-                self._engine.guarded(library.name, experiment.library_placed, library)
-        self._told = set(self.modules)
 
 
 class Run:
@@ -56,7 +36,7 @@ class Run:
         unprobed = [replace(pack, probes=(), on_attach=None) for pack in PACKS]
         packs = PACKS if order["default_probes"] else unprobed  # they still inspect a crash
         self.session = hooks.open_session(hooks.add_breakpoint(self.target), packs)
-        self.host = _Host(self.session, channel)
+        self.host = SupervisorHost(self.session, channel)
         self.session.serve(self.host)
         self.process = lldb.SBProcess()
         self.attached = "pid" in order
