@@ -27,7 +27,7 @@ demo: .venv/has-dbgctl
 	$(BIN)/dbgctl run-until-crash xnnpack-dead-allocator --device local; test $$? -eq 1
 
 test: lint lab
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
 
 quick: .venv/has-tools
 	@$(INSTALL) $(QUICK_PACKAGES)

@@ -78,9 +78,11 @@ def test_a_sweep_ends_a_server_that_has_lost_its_keeper(device, binary):
     server = deploy_server(device, device, binary)
     orphan, spared = server.start(), server.start()
     assert orphan.pid != spared.pid
+    wait_for(lambda: "lldb" in device.run(f"cat /proc/{orphan.pid}/comm").text, "its exec")
     commands = device.run(f"grep -l '[d]{orphan.socket_name[1:]}' /proc/[0-9]*/cmdline").text
     keepers = " ".join(set(re.findall(r"\d+", commands)) - {str(orphan.pid)})
     device.run(f"kill -STOP {keepers}; kill -9 {keepers}")
+    wait_for(lambda: not all(record.live for record in read_records(device)), "the keeper to die")
     assert is_running(device, orphan.pid)
     assert f"lldb-server (pid {orphan.pid})" in sweep(device)
     assert is_running(device, spared.pid)
