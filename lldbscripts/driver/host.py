@@ -10,7 +10,7 @@ import time
 
 import lldb
 
-from ..process.files import Files
+from ..process.files import Files, PacketFiles
 from ..process.frame import StackFrame
 from ..process.library import Library
 from ..session import Session
@@ -26,6 +26,7 @@ _RENDEZVOUS = {
 }
 _CONSISTENT = 0
 _CHECKPOINT_SECONDS = 0.5
+_SHORT_MAP = 8000  # the server reads a page a request; for more, a shell is quicker
 
 
 class SupervisorFiles:
@@ -56,7 +57,8 @@ class SupervisorFiles:
 class SupervisorHost:
     """Keeps lldb's modules equal to the process's, and the supervisor's report up to date."""
 
-    def __init__(self, session: Session, channel: Channel) -> None:
+    def __init__(self, session: Session, channel: Channel, *, launched: bool) -> None:
+        self._map_is_short = launched
         self._files = SupervisorFiles(channel, session.target)
         self.files: Files = self._files
         self.deferred: list[str] = []
@@ -78,7 +80,9 @@ class SupervisorHost:
     def refresh(self) -> None:
         """Add the wanted libraries that have loaded, and drop those that are gone."""
         pid = self._target.GetProcess().GetProcessID()
-        answer = self._channel.ask("libraries", pid=pid)
+        maps = PacketFiles(self._target).read(f"/proc/{pid}/maps") if self._map_is_short else None
+        answer = self._channel.ask("libraries", pid=pid, maps=maps and maps.decode("latin-1"))
+        self._map_is_short = len(answer["maps"]) < _SHORT_MAP
         self._files.know(f"/proc/{pid}/maps", answer["maps"])
         self.deferred = answer["deferred"]
         wanted = {(order["file"], order["start"]) for order in answer["modules"]}

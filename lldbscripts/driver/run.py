@@ -36,7 +36,7 @@ class Run:
         unprobed = [replace(pack, probes=(), on_attach=None) for pack in PACKS]
         packs = PACKS if order["default_probes"] else unprobed  # they still inspect a crash
         self.session = hooks.open_session(hooks.add_breakpoint(self.target), packs)
-        self.host = SupervisorHost(self.session, channel)
+        self.host = SupervisorHost(self.session, channel, launched="launch" in order)
         self.session.serve(self.host)
         self.process = lldb.SBProcess()
         self.attached = "pid" in order

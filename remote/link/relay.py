@@ -9,6 +9,7 @@ from __future__ import annotations
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -21,6 +22,11 @@ from remote.link.shortcuts import Shortcuts
 from remote.link.stand_ins import LAUNCH_REQUESTS, StandIns
 
 _PATIENCE = 15.0  # stopping hundreds of threads on a busy phone takes seconds
+# lldb-server only notes these, so they are sent in one go (GDBRemoteCommunicationServerCommon.cpp).
+_LAUNCH_SETTINGS = (
+    *(b"QEnvironment", b"QSetSTD", b"QSetWorkingDir:", b"QLaunchArch:"),
+    *(b"QSetDisableASLR:", b"QSetDetachOnError:"),
+)
 
 
 class Relay:
@@ -53,6 +59,8 @@ class Relay:
         self._lent = False
         self._taken_back = False
         self._asking = False  # the next answer is the relay's own
+        self._queued: deque[bytes] = deque()  # its further requests, sent ahead of that answer
+        self._settings: list[bytes] = []
         self._reply = b""
         self._changed = threading.Condition()
         self._ending = threading.Lock()
@@ -120,7 +128,7 @@ class Relay:
         with self._changed:
             if not self._lent:
                 return False
-            known = self._shortcuts.answer(request) if request and not self.ledger.acks else None
+            known = self._known(request) if request and not self.ledger.acks else None
             if request and self.ledger.repeats(request):
                 known = b"OK"
             if known is not None:
@@ -133,6 +141,18 @@ class Relay:
             if self._lent:
                 self._pass_on(request, item)
         return True
+
+    def _known(self, request: bytes) -> bytes | None:
+        if request.startswith(_LAUNCH_SETTINGS):
+            self._settings.append(self.stand_ins.reveal(request))
+            return b"OK"
+        if batch := self._settings + self._shortcuts.stacks.foresee(request):
+            self._asking, self._settings = True, []
+            self._queued.extend(batch[1:])
+            self._pass_on(batch[0], b"".join(map(frame, batch)))
+            # lldb's request must not get in among them, however long they take.
+            self._changed.wait_for(lambda: not self._asking or self.lost)
+        return self._shortcuts.answer(request)
 
     def _pass_on(self, request: bytes | None, item: bytes) -> None:
         if request is not None:
@@ -157,6 +177,9 @@ class Relay:
                     self._reply, self._asking = reply, False
                     self._shortcuts.learn(self.ledger.pending or b"", reply)
                     self.ledger.answered(reply)
+                    if self._queued:
+                        self._asking = True
+                        self.ledger.asked(self._queued.popleft())
                     self._changed.notify_all()
             if lent:
                 self._send(self._client, item)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from remote.link.stacks import Stacks
+
 # With these answers lldb's own loader finds no linker and no library, and so stays out of the way.
 _NO_LIBRARIES = {
     b"qXfer:auxv:": b"l",
@@ -18,7 +20,7 @@ _EXPEDITED = re.compile(rb"(?<=;)([0-9a-f]+):([0-9a-f]+)(?=;)")
 _VALUE = re.compile(rb"(?:[0-9a-f]{2})+")
 _LISTED_THREAD = re.compile(rb'"registers":\{([^}]*)\}\][^{]*?"tid":(\d+)')
 _LISTED_REGISTER = re.compile(rb'"(\d+)":"([0-9a-f]+)"')
-# Any other request may change a register.
+# Any other request may change a register or a stack.
 _READS = (b"p", b"x", b"m", b"q", b"j", b"z", b"Z", b"vFile:", b"QPassSignals")
 
 
@@ -29,6 +31,7 @@ class Shortcuts:
         self._fixed = _NO_LIBRARIES if hide_libraries else {}
         self._registers: dict[tuple[int, int], bytes] = {}
         self._threads: bytes | None = None
+        self.stacks = Stacks()
 
     def answer(self, request: bytes) -> bytes | None:
         """Return what the server would say, or None if it must be asked."""
@@ -36,6 +39,8 @@ class Shortcuts:
             return self._registers.get((int(read[2], 16), int(read[1], 16)))
         if request == b"jThreadsInfo":
             return self._threads
+        if request.startswith(b"x"):
+            return self.stacks.answer(request)
         return next(
             (said for start, said in self._fixed.items() if request.startswith(start)), None
         )
@@ -45,6 +50,8 @@ class Shortcuts:
         if not request.startswith(_READS):
             self._registers.clear()
             self._threads = None
+            self.stacks.forget()
+        self.stacks.learn(request, reply)
         if stop := _STOPPED_THREAD.match(reply):
             for number, value in _EXPEDITED.findall(reply):
                 self._registers[int(stop[1], 16), int(number, 16)] = value

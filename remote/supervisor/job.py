@@ -105,7 +105,7 @@ class Job:
             subject.armed(run.finish)
             if start.pid:
                 self._progress(Status(f"Attached to process {start.pid}; the probes are armed"))
-            if number and number < plan.runs:
+            if number == 1 < plan.runs:
                 servers.warm_up()
 
         if number and isinstance(plan.subject, (Program, App)):
@@ -115,7 +115,10 @@ class Job:
         tools.debugger.note(f"run {number or 'again'} {trial.purpose}")
         run = Run(tools, start, armed)
         try:
-            report = run.execute(servers.take(), self._order(start, trial))
+            server = servers.take()
+            if number in range(2, plan.runs):  # the first run has the device to itself until armed
+                servers.warm_up()
+            report = run.execute(server, self._order(start, trial))
         finally:
             subject.end()
             for witness in witnesses:

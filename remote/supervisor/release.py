@@ -18,7 +18,7 @@ _DYING_SECONDS = 0.3
 
 
 def release(relay: Relay, server: RunningServer, start: Start, report: Report) -> str | None:
-    """Return a sentence if the process could not be let go in good order. The server is ended."""
+    """Return a sentence if the process could not be let go in good order."""
     crash = report["crashes"][0] if report["crashes"] else {}
     if start.pid is not None:
         # Detaching drops the signal. A fault comes again by itself, but one that was sent does not.
@@ -29,7 +29,8 @@ def release(relay: Relay, server: RunningServer, start: Start, report: Report) -
     else:
         relay.kill()
     relay.close()
-    server.stop()
+    if relay.ledger.ending is None:  # otherwise it is leaving, and the next run need not wait
+        server.stop()
     return None
 
 

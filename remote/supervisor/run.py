@@ -176,7 +176,9 @@ class Run:
             with self._tools.cancel.breakable():
                 if kind == "covering":
                     return debugger.aliases.modules(supplies.covering(question["addresses"]))
-                fresh = supplies.libraries(question["pid"])
+                fresh = supplies.libraries(
+                    question["pid"], (question["maps"] or "").encode("latin-1")
+                )
         except Cancelled:  # that ends the fetching: a capture goes on with the libraries it has
             if not self.armed:
                 raise

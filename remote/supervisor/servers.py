@@ -17,6 +17,7 @@ class Servers:
         self._server = deploy_server(device, shell, binary, progress)
         self._spare: RunningServer | None = None
         self._current: RunningServer | None = None
+        self._previous: RunningServer | None = None
         self.warm_up()
 
     def warm_up(self) -> None:
@@ -25,6 +26,9 @@ class Servers:
 
     def take(self) -> RunningServer:
         """Return a server that has debugged nothing."""
+        if self._previous:
+            self._previous.stop()
+        self._previous = self._current
         self._current, self._spare = self._spare or self._server.start(), None
         return self._current
 
@@ -34,6 +38,6 @@ class Servers:
 
     def close(self) -> None:
         """End every server."""
-        for server in (self._current, self._spare):
+        for server in (self._previous, self._current, self._spare):
             if server:
                 server.stop()

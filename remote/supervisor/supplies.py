@@ -43,10 +43,10 @@ class Supplies:
         self._executable, self._regions, self._covered = executable, [], []
         return self.libraries(pid, look_ahead=True)["modules"] if pid else []
 
-    def libraries(self, pid: int, *, look_ahead: bool = False) -> dict[str, Any]:
+    def libraries(self, pid: int, maps: bytes = b"", *, look_ahead: bool = False) -> dict[str, Any]:
         """Return the modules that lldb should have now, the names of the others, and the map."""
         self.supplier.pid = pid
-        maps = self.read(f"/proc/{pid}/maps") or b""
+        maps = maps or self.read(f"/proc/{pid}/maps") or b""
         regions = parse_maps(decode(maps))
         if regions and self._regions and not _maps_file(regions, self._executable):
             self._find_executable(pid)

@@ -165,13 +165,25 @@ def runs(bench):
 
 
 def faults(bench):
+    program, folder = art_user("arm64"), "/data/local/tmp/faults"
+    program.install(bench.phone, folder)
+    passing = "process handle -p true -s false -n false SIGBUS"
+    library_path = f"settings set target.env-vars LD_LIBRARY_PATH={folder}"
+
     def seconds(count):
-        return bench.timed("run-until-crash", "--runs=1", *art_user("arm64").with_args(count).cli)[
-            0
-        ]
+        return bench.timed("run-until-crash", "--runs=1", *program.with_args(count).cli)[0]
+
+    def stock_seconds(count):
+        took, output = _stock_launch(bench, program.with_args(count), passing, library_path)
+        assert "exited with status = 0" in output, output
+        return took
 
     seconds(0)
-    yield Row("10,000 handled SIGBUS faults", seconds(10_000), seconds(0), "difference", 5)
+    ours, none = seconds(10_000), seconds(0)
+    yield Row("10,000 handled SIGBUS faults", ours, none, "difference", 5)
+    stock_seconds(0)
+    stock = stock_seconds(10_000) - stock_seconds(0)
+    yield Row("What they add, against stock lldb passing them", ours - none, stock, "ratio", 1.2)
 
 
 def _peak(*command, env=None):

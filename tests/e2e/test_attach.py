@@ -76,3 +76,16 @@ def test_more_threads_cost_no_more_round_trips(dbgctl, phone):
     workload = Workload(phone)
     with workload.running(2, "few") as few, workload.running(61, "few") as many:
         assert round_trips(many) < round_trips(few) + 20
+
+
+def test_stacks_that_are_read_ahead_are_whole(dbgctl, phone):
+    with Workload(phone).running(61, "few") as pid:
+        options = "--batch", "--timeout", 0.1
+        result = dbgctl("attach", "--pid", pid, *options, device=phone, env={"DBGCTL_TRACE": 1})
+
+    idle = [
+        [frame.get("function") for frame in each["frames"]] for each in result.report["threads"]
+    ]
+    assert [name for name in idle[1] if name] == ["pause", "idle"]
+    assert idle[1:] == [idle[1]] * 60
+    assert (result.bundle / "lldb.log").read_text().count(",200'") < 60

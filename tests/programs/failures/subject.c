@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,6 +44,8 @@ int main(int argc, char **argv) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   setvbuf(stdout, NULL, _IONBF, 0);
   alarm(600);
+  // A memory map as long as an app's. stages.py needs one that dbgctl reads with a command.
+  for (int left = 400; left--;) mmap(NULL, 1, left % 2, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int workers = !strcmp(mode, "threads") ? 16 : strstr(mode, "forks") ? 3 : 0;
   for (pthread_t thread; workers--;) pthread_create(&thread, NULL, work, NULL);
   printf("ready %d\n", getpid());
