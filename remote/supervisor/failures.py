@@ -19,6 +19,9 @@ def of_driver(
     message: Message, device: Device, debugger: Debugger, relay: Relay, start: Start
 ) -> DbgctlError:
     """Return the error behind a driver that is "gone", was "refused" a process, or "failed"."""
+    # First, since lldb itself may crash when the process dies under an attach.
+    if start.pid and not relay.ledger.resumed and not is_alive(start.shell, start.pid):
+        return DbgctlError(f"process {start.pid} ended before it could be attached to.", _AGAIN)
     if message["kind"] == "gone":
         status = debugger.exit_status()
         how = (
@@ -29,8 +32,6 @@ def of_driver(
             f"lldb {how}." + (f" It said:\n{said}" if said else ""),
             "Try again, or name another with --lldb. `dbgctl doctor` checks it.",
         )
-    if start.pid and not relay.ledger.resumed and not is_alive(start.shell, start.pid):
-        return DbgctlError(f"process {start.pid} ended before it could be attached to.", _AGAIN)
     if relay.lost and relay.ledger.ending is None and not relay.ledger.refused:
         return lost_server(device)
     if relay.ledger.ending and (start.pid or relay.ledger.resumed):

@@ -18,7 +18,7 @@ from tests.triage.big_logcat import write_logcat
 from .stock import Stock, printed
 from .workload import THREADS, Workload
 
-_REPEATS = 3
+_REPEATS = 5
 _HITS = 100
 
 
@@ -53,6 +53,18 @@ def _median(measure):
     return statistics.median(measure() for _ in range(_REPEATS))
 
 
+def _in_turn(*measures):
+    """Return the medians of measures that take turns, so that a busy minute slows them alike."""
+    rounds = [[measure() for measure in measures] for _ in range(_REPEATS)]
+    return [_middle(column) for column in zip(*rounds, strict=True)]
+
+
+def _middle(figures):
+    if isinstance(figures[0], tuple):
+        return tuple(map(statistics.median, zip(*figures, strict=True)))
+    return statistics.median(figures)
+
+
 def _attach(bench, pid):
     before = bench.workload.stood_still()
     seconds, result = bench.timed("attach", "--pid", pid, "--batch", "--timeout", 0)
@@ -71,9 +83,7 @@ def _stock_attach(bench, pid):
 def attach(bench):
     with bench.workload.running() as pid:
         cold, stock_cold = _attach(bench, pid), _stock_attach(bench, pid)
-        warms = [_attach(bench, pid) for _ in range(_REPEATS)]
-        warm = [statistics.median(column) for column in zip(*warms, strict=True)]
-        stock = _stock_attach(bench, pid)
+        warm, stock = _in_turn(lambda: _attach(bench, pid), lambda: _stock_attach(bench, pid))
     yield Row("Attach, empty cache", cold[0], stock_cold[0], "ratio", 0.15)
     yield Row("Attach, warm", warm[0], stock[0], "ratio", 0.20)
     yield Row("Process stopped, empty cache", cold[1], stock[1], "ratio", 0.15)
@@ -107,10 +117,13 @@ def _stock_launch(bench, program, *commands):
 def hits(bench):
     callback = "breakpoint set -n probed", "breakpoint command add -s python -o 'return False'"
     program = _calls().with_args(_HITS)
-    bare = _median(lambda: printed("took", _stock_launch(bench, program, *callback)[1]))
-    ours = _median(lambda: _seconds_in_hits(bench, _HITS))
+    bare, ours, few = _in_turn(
+        lambda: printed("took", _stock_launch(bench, program, *callback)[1]),
+        lambda: _seconds_in_hits(bench, _HITS),
+        lambda: _seconds_in_hits(bench, _HITS // 10),
+    )
     yield Row("One hit", ours / _HITS * 1000, bare / _HITS * 1000, "ratio", 1.2, "ms")
-    yield Row("Ten times the hits", ours, _seconds_in_hits(bench, _HITS // 10), "ratio", 10)
+    yield Row("Ten times the hits", ours, few, "ratio", 10)
     hot = "--runs=1", *_calls().with_args(100_000).cli
     free = bench.timed("run-until-crash", "--no-probes", *hot)[0]
     probed = bench.timed("run-until-crash", "--probe=probed n=arg1", *hot)[0]
@@ -145,8 +158,8 @@ def _stock_dump(bench):
 
 def crash(bench):
     _seconds_to_bundle(bench, THREADS // 10)  # fetches what the stacks pass through
-    ours = _median(lambda: _seconds_to_bundle(bench, THREADS))
-    yield Row("From crash to bundle", ours, _stock_dump(bench), "ratio", 1.5)
+    ours, stock = _in_turn(lambda: _seconds_to_bundle(bench, THREADS), lambda: _stock_dump(bench))
+    yield Row("From crash to bundle", ours, stock, "ratio", 1.5)
     yield Row("Ten times the threads", ours, _seconds_to_bundle(bench, THREADS // 10), "ratio", 10)
 
 
@@ -156,12 +169,14 @@ def runs(bench):
     program = _calls().with_args(1)
     words = f"--file={model}", *program.cli
     assert "model.bin" in bench.timed("run-until-crash", "--runs=1", *words)[1].stderr
-    one, again = bench.timed("run-until-crash", "--runs=1", *words)
+    again = bench.timed("run-until-crash", "--runs=1", *words)[1]
     assert "model.bin" not in again.stderr, "the unchanged model was pushed again"
-    further = (bench.timed("run-until-crash", "--runs=11", *words)[0] - one) / 10
-    _stock_launch(bench, program)
-    stock = _median(lambda: _stock_launch(bench, program)[0])
-    yield Row("Each further run", further, stock, "ratio", 0.5)
+    one, eleven, stock = _in_turn(
+        lambda: bench.timed("run-until-crash", "--runs=1", *words)[0],
+        lambda: bench.timed("run-until-crash", "--runs=11", *words)[0],
+        lambda: _stock_launch(bench, program)[0],
+    )
+    yield Row("Each further run", (eleven - one) / 10, stock, "ratio", 0.5)
 
 
 def faults(bench):
