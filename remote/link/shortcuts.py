@@ -14,6 +14,8 @@ _NO_LIBRARIES = {
     b"jModulesInfo:": b"",
     b"qShlibInfoAddr": b"",
 }
+# lldb asks these of every process, and lldb-server knows none of them.
+_UNSUPPORTED = dict.fromkeys((b"qOffsets", b"qStructuredDataPlugins", b"qSymbol::"), b"")
 _REGISTER_READ = re.compile(rb"p([0-9a-f]+);thread:([0-9a-f]+);")
 _STOPPED_THREAD = re.compile(rb"T[0-9a-f]{2}thread:(?:p[0-9a-f]+\.)?([0-9a-f]+);")
 _EXPEDITED = re.compile(rb"(?<=;)([0-9a-f]+):([0-9a-f]+)(?=;)")
@@ -28,7 +30,7 @@ class Shortcuts:
     """Knows the registers of the present stop. lldb forgets them whenever a module is added."""
 
     def __init__(self, *, hide_libraries: bool) -> None:
-        self._fixed = _NO_LIBRARIES if hide_libraries else {}
+        self._fixed = _UNSUPPORTED | (_NO_LIBRARIES if hide_libraries else {})
         self._registers: dict[tuple[int, int], bytes] = {}
         self._threads: bytes | None = None
         self.stacks = Stacks()
