@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from remote.crashlogs.text.prefixes import Line
 
 DEBUGGERD = "debuggerd"  # the family of all the formats that have `#00 pc` frames
 REACH = 2000  # lines, after which a draft is no longer continued
+_MOST_OUT_OF_ORDER = 256
 
 
 @dataclass
@@ -26,11 +28,34 @@ class Draft:
     marks: dict[str, str] = field(default_factory=dict)  # header lines seen, and a reader's notes
     threads: dict[str, Thread] = field(default_factory=dict)  # the other threads, by their labels
     ignored: bool = False  # it looks like a crash, and is none
+    numbers: list[int] = field(default_factory=list)  # of the frames that `place` has stored
 
     def add(self, frame: Frame, number: int | None = None) -> None:
         """Append a frame to the stack that is being read."""
         self.stack.append(frame)
         self.frame_number = self.frame_number + 1 if number is None else number
+
+    def place(self, frame: Frame, number: int) -> None:
+        """Store a debugger's frame by its number: `up` and `bt` repeat frames, in any order."""
+        if self.stack is not self.crash["frames"]:
+            if number > self.frame_number:
+                self.add(frame, number)
+            return
+        at = bisect_left(self.numbers, number)
+        if number not in self.numbers[at : at + 1] and len(self.numbers) - at < _MOST_OUT_OF_ORDER:
+            self.numbers.insert(at, number)
+            self.stack.insert(at, frame)
+        self.frame_number = number
+
+    def contradicts(self, frame: Frame, number: int) -> bool:
+        """Return whether a stack starts here that cannot be the one that was placed so far."""
+        if number or self.stack is not self.crash["frames"] or self.numbers[:1] != [0]:
+            return False
+        top = self.stack[0]
+        if "pc" in top and "pc" in frame:
+            return not top["pc"].startswith(frame["pc"])  # the line may be clipped
+        names = [each.get("function", "").partition("(")[0] for each in (top, frame)]
+        return len(self.stack) > 1 and not names[0].startswith(names[1])
 
     def read_into(self, stack: list[Frame]) -> None:
         """Send the frames that follow to `stack`."""
@@ -135,7 +160,17 @@ class Drafts:
         draft = self.current(family or shape)
         if draft and self._continues(draft, number):
             return self.use(draft)
+        if draft and self._lost_its_titles(draft):
+            draft.read_into([])
+            return self.use(draft)
         return self.begin(shape, family) if self.line.may_be_fatal else None
+
+    def _lost_its_titles(self, draft: Draft) -> bool:
+        """Studio's package filter drops `backtrace:` and `allocated by`, but never `pid:`."""
+        line, first = self.line, draft.first
+        filtered = "ids" in draft.marks and not draft.marks.keys() & {"backtrace", "signal"}
+        same_writer = bool(line.level) and (line.pid, line.tag) == (first.pid, first.tag)
+        return filtered and same_writer and self.last_prose < draft.last_line
 
     def _continues(self, draft: Draft, number: int | None) -> bool:
         if not draft.stack:

@@ -64,7 +64,7 @@ def module_name(path: str) -> str:
         if "!" not in path:
             return path
         path = path[:-1]
-    return path.rpartition("!")[2].rpartition("/")[2]
+    return path.rpartition("!")[2].rpartition("/")[2].rpartition("\\")[2]
 
 
 def located(path: str, offset: str | None = None, pc: str | None = None) -> Frame:

@@ -33,7 +33,8 @@ class Grammar:
         starts = [start for body in bodies for start in body.starts]
         numbered = "|".join(start for start in starts if start.startswith("#"))
         worded = "|".join(start for start in starts if not start.startswith("#"))
-        self._start = re.compile(rf"(?=#)(?:{numbered})|(?<![\w#./+-])(?=\S)(?:{worded})")
+        # Chinese and Japanese prose has no space before a record.
+        self._start = re.compile(rf"(?=#)(?:{numbered})|(?<![A-Za-z0-9_#./+-])(?=\S)(?:{worded})")
         self._lines = [
             (re.compile(pattern), read) for body in bodies for pattern, read in body.lines.items()
         ]

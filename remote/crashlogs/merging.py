@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from lldbscripts.report.model import Crash, Thread
 from remote.crashlogs.bodies import libc, sanitizer
@@ -10,6 +11,7 @@ from remote.crashlogs.bodies.debuggerd import UNITY
 from remote.crashlogs.drafts import DEBUGGERD, REACH, Draft
 
 _STATED = ("signal", "code", "fault_address")
+_HEADING_REACH = 6  # lines
 
 
 @dataclass
@@ -26,8 +28,11 @@ def merge(drafts: list[Draft], name: str) -> list[Crash]:
     """Return the crashes that the drafts of one input describe, in the order of the text."""
     deaths: list[_Death] = []
     by_id: dict[int, _Death] = {}
-    for draft in filter(_says_something, drafts):
+    for draft in filter(_says_something, _with_headings(drafts)):
         ids = _ids(draft)
+        if (dump := deaths[-1].dump if deaths else None) and _is_nameless_thread(draft, dump):
+            _add_thread(dump, draft.crash)
+            continue
         known = next((by_id[each] for each in ids if each in by_id), None)
         known = known or _unnamed_neighbour(draft, deaths)
         if known and not _same_process(draft, known):
@@ -46,6 +51,22 @@ def fill(crash: Crash, other: Crash) -> None:
     frames = crash["frames"] or other["frames"]
     crash.update({**other, **crash})
     crash["frames"] = frames
+
+
+def _with_headings(drafts: list[Draft]) -> list[Draft]:
+    """The old Unity and the Play Console put the signal above the banner, and not in the dump."""
+    for heading, dump in pairwise(drafts):
+        if (
+            heading.marks.keys() == {"signal"}
+            and heading.shape == DEBUGGERD
+            and not heading.crash["frames"]
+            and "banner" in dump.marks
+            and "signal" not in dump.marks
+            and dump.first.number - heading.last_line <= _HEADING_REACH
+        ):
+            fill(dump.crash, heading.crash)
+            heading.ignored = True
+    return drafts
 
 
 def _says_something(draft: Draft) -> bool:
@@ -94,6 +115,15 @@ def _same_process(draft: Draft, death: _Death) -> bool:
 
 def _is_thread(draft: Draft) -> bool:
     return "ids" in draft.marks and not draft.marks.keys() & {"banner", "signal", "fingerprint"}
+
+
+def _is_nameless_thread(draft: Draft, dump: Draft) -> bool:
+    return (
+        "separated" in draft.marks
+        and "signal" not in draft.marks
+        and dump.family == DEBUGGERD
+        and not draft.crash.keys() >= {"pid", "tid"}
+    )
 
 
 def _join(draft: Draft, death: _Death) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from remote.crashlogs import limits
 from remote.crashlogs.drafts import Draft, Drafts
-from remote.crashlogs.grammar import Grammar
+from remote.crashlogs.grammar import Grammar, Part
 from remote.crashlogs.own_log import LOOK_BACK, own_log
-from remote.crashlogs.text.damage import clean_characters, repair
+from remote.crashlogs.text.damage import clean_characters, is_fence, repair
 from remote.crashlogs.text.folding import continues, fold_width
 from remote.crashlogs.text.prefixes import Line, long_header, split_at_prefixes, strip_prefix
 from remote.crashlogs.text.wrapping import Wrapped
@@ -16,6 +17,7 @@ from remote.crashlogs.text.wrapping import Wrapped
 _LONGEST_PREFIX = 200
 _PASTE = 300  # lines that are read with no cue, since damage to a paste can hide every cue
 _FOLLOW = 30  # lines that are read after the last one that added to a report
+_PC_FRAME = re.compile(r"#(\d{1,5}) pc ")
 
 
 def scan(blocks: Iterable[str], name: str, grammar: Grammar) -> list[Draft]:
@@ -108,6 +110,10 @@ class _Scanner:
         for text in split_at_prefixes(repair("".join(pieces))):
             for line in self._without_prefix(text):
                 self._read(line)
+        if is_fence(pieces[0]):  # what follows is another paste, or prose
+            self._flush()
+            self._close_quotation()
+            self.drafts.last_prose = self._number
         self._number += len(pieces) - 1
         return end + 1
 
@@ -133,7 +139,7 @@ class _Scanner:
         loose, self._loose = self._loose, Line("")
         if loose.text and not line.width and self._grammar.starts_across(loose.text, line.text):
             line = loose._replace(text=f"{loose.text} {line.text}")
-        records = list(self._grammar.records(line.text))
+        records = self._without_title(list(self._grammar.records(line.text)))
         plain = len(records) == 1 and records[0].kind == "other"
         if plain and self._wrapped and self._wrapped.take(line._replace(text=records[0].text)):
             return
@@ -146,6 +152,16 @@ class _Scanner:
                 self._dispatch(line._replace(text=text), alone=plain)
         if plain:
             self._loose = line._replace(text=records[0].text)
+
+    def _without_title(self, records: list[Part]) -> list[Part]:
+        """The title that GitHub puts before a frame's number may itself read as a report."""
+        if len(records) < 2 or not self._wrapped:
+            return records
+        last = _PC_FRAME.match(self._wrapped.lines()[0].text)
+        frame = records[-1]
+        if last and frame.text.startswith(f"#{int(last[1]) + 1} pc "):
+            return [frame]
+        return records
 
     def _is_quoted(self, line: Line) -> bool:
         if self.drafts.quotation and self.drafts.quotation.take(line):

@@ -12,6 +12,8 @@ from remote.crashlogs.drafts import DEBUGGERD, Draft, Drafts
 SHAPE = "crashlytics"
 
 _TITLE = r"(?:Crashed: [^:]{0,80}:|null pointer dereference:)"
+_SIGNAL = rf"(?P<signal>{fields.FATAL_SIGNAL}) (?P<address>0x[0-9a-f*]{{8,16}})$"
+_THREAD_NAME = r"(?:main|[A-Za-z]\S{0,30}(?:[Tt]hread|Daemon|[-_:]\d)\S{0,30})(?: #\d+)?:$"
 
 
 def _header(found: Found, drafts: Drafts) -> None:
@@ -19,6 +21,13 @@ def _header(found: Found, drafts: Drafts) -> None:
     fields.set_signal(draft.crash, found["signal"], address=found["address"])
     if re.fullmatch(r"[a-z ]{1,40}", found["title"]):
         draft.crash["causes"] = [found["title"]]
+
+
+def _signal(found: Found, drafts: Drafts) -> None:
+    """The web view has the signal on a line of its own."""
+    draft = drafts.begin(SHAPE, DEBUGGERD)
+    draft.marks["needs frames"] = ""
+    fields.set_signal(draft.crash, found["signal"], address=found["address"])
 
 
 def _other_thread(found: Found, draft: Draft) -> None:
@@ -49,10 +58,16 @@ def _parse_java_style(text: str) -> Frame:
 BODY = Body(
     SHAPE,
     cues={"Crashed: ": ""},
-    starts=[rf"{_TITLE}\s+SIG", r"Thread(?: #\d+)?:(?=\s+#0|\s+at |$)", r"at \(Missing\)"],
-    lines={
-        rf"(?P<title>[^#].{{0,120}}?) ?: (?P<signal>{fields.FATAL_SIGNAL}) "
-        r"(?P<address>0x[0-9a-f*]{8,16})$": _header
+    starts=[
+        rf"{_TITLE}\s+SIG",
+        rf"(?<!:\s){fields.FATAL_SIGNAL}\s+0x[0-9a-f]{{8}}",
+        r"Thread(?: #\d+)?:(?=\s+#0|\s+at |$)",
+        r"at \(Missing\)",
+    ],
+    lines={rf"(?P<title>[^#].{{0,120}}?) ?: {_SIGNAL}": _header, _SIGNAL: _signal},
+    inner={
+        r"Thread(?: #\d+)?(?::.{0,60})?$": _other_thread,
+        _THREAD_NAME: _other_thread,
+        r"at (.+\))$": _java_style_frames,
     },
-    inner={r"Thread(?: #\d+)?(?::.{0,60})?$": _other_thread, r"at (.+\))$": _java_style_frames},
 )

@@ -9,6 +9,7 @@ from remote.crashlogs.bodies.abort_message import AFTER, AbortMessage
 from remote.crashlogs.bodies.body import Body, Found, skip
 from remote.crashlogs.bodies.libc import read_signal
 from remote.crashlogs.drafts import DEBUGGERD, Draft, Drafts
+from remote.crashlogs.text.prefixes import Line
 
 UNITY = "unity"
 PLAY_CONSOLE = "play-console"
@@ -17,6 +18,7 @@ _REGISTER_NAME = (
     r"(?:[xr]\d\d?|[re](?:[abcd]x|[sd]i|[bsi]p)|[ast]\d\d?|[sifgt]p|lr|pc|sl|ra|pst|cpsr)"
 )
 _REGISTER = rf"({_REGISTER_NAME}) ([0-9a-f*]{{16}}|[0-9a-f*]{{8}})\b"
+_MANAGED_FRAME = re.compile(r"\s*(?:#\d+\s+(?!\s|pc |0x)|$)")
 
 
 def _banner(found: Found, drafts: Drafts) -> None:
@@ -41,11 +43,11 @@ def _command_line(found: Found, drafts: Drafts) -> None:
 def _ids(found: Found, drafts: Drafts) -> None:
     draft = drafts.header("ids", DEBUGGERD)
     fields.set_ids(draft.crash, found["pid"], found["tid"])
-    name, _, process = found["rest"].partition(">>> ")
+    name, _, process = found["rest"].partition(">>>")
     if name.startswith(", name: ") and (name := name.removeprefix(", name: ").strip()):
         draft.crash["thread_name"] = name
-    process, closed, _ = process.partition(" <<<")
-    if closed and process:
+    process, closed, _ = process.partition("<<<")
+    if closed and (process := process.strip()):
         draft.crash["process"] = process
     if found["pid"] == "0":
         draft.shape = PLAY_CONSOLE
@@ -70,6 +72,20 @@ def _abort_message(found: Found, drafts: Drafts) -> None:
 def _backtrace(found: Found, drafts: Drafts) -> None:
     if drafts.line.may_be_fatal or drafts.current(DEBUGGERD):
         drafts.header("backtrace", DEBUGGERD)
+
+
+class _ManagedStack:
+    """Unity's C# frames, which follow the native ones and look like gdb's."""
+
+    def take(self, line: Line) -> bool:
+        return _MANAGED_FRAME.match(line.text) is not None
+
+    def close(self) -> None:
+        pass
+
+
+def _managed_backtrace(found: Found, drafts: Drafts) -> None:
+    drafts.quotation = _ManagedStack()
 
 
 def _timestamp(found: Found, draft: Draft) -> None:
@@ -119,10 +135,13 @@ BODY = Body(
         r"Cmdline: (.+)": _command_line,
         r"pid: (?P<pid>\S+), (?:ppid: \S+, )?tid: (?P<tid>[^\s,]+)"
         r"(?P<rest>(?:, name:| >>>).*)": _ids,
+        # The same, with its start clipped.
+        r"(?:i?d: (?P<pid>\d+), |[:\d ]{0,10}, )?tid: (?P<tid>\d+)(?P<rest>, name: .*>>>.*)": _ids,
         r"signal \d+ \((SIG\w+)(\)(?:, code|, fault addr|,?$).*)": _signal,
         r"signal 35 \(": _requested_dump,
         r"( *)Abort message: ?(.*)": _abort_message,
         r"backtrace:": _backtrace,
+        r"managed backtrace:": _managed_backtrace,
     },
     inner={
         r"Timestamp: (.+)": _timestamp,

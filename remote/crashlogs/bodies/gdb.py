@@ -11,8 +11,8 @@ from remote.crashlogs.drafts import Draft, Drafts
 
 SHAPE = "gdb"
 
-_PLACE = re.compile(r"(.*\)) (?:at (\S[^()]{0,500}?:\d+)|from (\S+))(?!\S)")
-_ARGUMENTS = re.compile(r" \((?=\)|\.\.\.\)|\w+=)")
+_PLACE = re.compile(r"(.*\)) (?:at (\S[^()]{0,500}?:\d+)|from ([^()]{1,500}?\.so|\S+))(?!\S)")
+_ARGUMENTS = re.compile(r" \((?=(?:\.\.\.)?\)(?:$| (?!const\b|[>&*(]))|\w+=)")
 _PC = r"(?:(?P<pc>0x[0-9a-f*]{1,16}) in )?"
 # Arguments are a last `()` or are named, which tells a frame from a sanitizer's and from prose.
 _CALL = r"(?P<rest>(?!0x)\S.{0,4000}? \((?:(?:\.\.\.)?\)(?: (?:at|from) .*|$)|\w+=.*))"
@@ -36,6 +36,8 @@ def _breakpoint(found: Found, drafts: Drafts) -> None:
 def _switch(found: Found, draft: Draft) -> None:
     if not draft.crash["frames"]:
         fields.set_ids(draft.crash, tid=found["tid"])
+    elif found["number"]:
+        _thread(found, draft)
 
 
 def _thread(found: Found, draft: Draft) -> None:
@@ -44,13 +46,12 @@ def _thread(found: Found, draft: Draft) -> None:
     if (tid == crashed) if tid and crashed else (found["number"] == draft.marks.get("crashed")):
         draft.read_into(draft.crash["frames"])
     else:
-        draft.read_thread(found["number"], found["name"], tid)
+        draft.read_thread(found["number"], found.groupdict().get("name"), tid)
 
 
 def _stop_notice(found: Found, draft: Draft) -> None:
     if not draft.crash["frames"] and "crashed" in draft.marks:
-        draft.add(_parse_frame(found["pc"], found["rest"]), 0)
-        draft.marks["deepest"] = "0"
+        draft.place(_parse_frame(found["pc"], found["rest"]), 0)
 
 
 def _frame(found: Found, drafts: Drafts) -> None:
@@ -62,11 +63,9 @@ def _frame(found: Found, drafts: Drafts) -> None:
         return
     drafts.use(draft)
     frame = _parse_frame(found["pc"], found["rest"])
-    if draft.stack is not draft.crash["frames"]:
-        draft.add(frame, number)
-    elif number > int(draft.marks.get("deepest", "-1")):  # `up` and a second `bt` repeat frames
-        draft.add(frame, number)
-        draft.marks["deepest"] = str(number)
+    if not draft.ignored and len(draft.stack) > 1 and draft.contradicts(frame, number):
+        draft = drafts.begin(SHAPE)
+    draft.place(frame, number)
 
 
 def _parse_frame(pc: str | None, text: str) -> Frame:
@@ -103,7 +102,8 @@ BODY = Body(
         rf"{_NUMBER} {_PC}(?P<rest><signal handler called>)": _frame,
     },
     inner={
-        r"\[(?:Switching to|Current thread is) .{0,60}?(?:LWP |Thread \d+\.)(?P<tid>\d+)": _switch,
+        r"\[(?:Switching to|Current thread is) (?:thread (?P<number>[\d.]+) )?"
+        r".{0,60}?(?:LWP |Thread \d+\.)(?P<tid>\d{1,9})\b": _switch,
         r"Thread (?P<number>[\d.]+) \((?:.{0,60}?(?:LWP |Thread \d+\.)(?P<tid>\d{1,9})\b)?"
         r'[^"]{0,60}(?:"(?P<name>.{0,64})")?\):': _thread,
         r"([a-z]\w{1,5}) (0x[0-9a-f]{1,16}) \S": _register,

@@ -14,9 +14,11 @@ SHAPE = "libc"
 _CODE = re.compile(r"code -?\d+ \(([A-Z][A-Z_]+)(?: from pid (\d{1,9}))?[ )]")
 _ADDRESS = re.compile(r"(?:fault addr|faultAddr|\) at) ([\w*]+)")
 # A name is cut to 15 characters, so its own parentheses may not pair up.
-_THREAD = re.compile(r"(?:in tid|, thread) (\S+) \((.{0,64}?)\)(?=, pid|,?$| (?!.{0,16}\), pid))")
-_BARE_THREAD = re.compile(r"in tid (\d+) ")
-_PROCESS = re.compile(r", pid (\S+) (?:\((.{0,64}?)\)(?!\)))?")
+_THREAD = re.compile(
+    r"(?:in tid|, thread) (\S+) \((.{0,64}?)\)(?=, pid|[,.\"']*$|[.\"']* (?!.{0,16}\), pid))"
+)
+_BARE_THREAD = re.compile(r"in tid (\d+)(?![\w*])")
+_PROCESS = re.compile(r", pid ([\w*]+)(?: \((.{0,64}?)\)(?!\)))?")
 
 
 def read_signal(name: str, rest: str, crash: Crash) -> None:
@@ -52,6 +54,7 @@ BODY = Body(
     starts=[r"(?:Fatal\s+)?signal\s+\d+\s+\("],
     lines={
         r"Fatal signal \d+ \((?P<name>SIG\w+)(?P<rest>\)(?:,?$|, code.*| at 0x.*))": _fatal_signal,
-        r"signal \d+ \((?P<name>SIG\w+)(?P<rest>\), code.{0,200} in tid .*)": _fatal_signal,
+        # Its start may be clipped.
+        r"[a-z\d ]{0,10}\((?P<name>SIG\w+)(?P<rest>\), code.{0,200} in tid .*)": _fatal_signal,
     },
 )

@@ -19,6 +19,7 @@ _NAME = re.compile(r"name = '(.{0,64}?)'(?:,|$)")
 _TID = re.compile(r"\btid = (\d{1,9})\b")
 _REGISTER = r"(\w{1,6}) = (0x[0-9a-f]{8,16})\b"
 _LOCATION = re.compile(r".* at ((?:(?! at )[^()\"]){1,500}?:\d+(?::\d+)?)(?!\S)")
+_MODULE = re.compile(r"\S+\.(?:so|apk|odex|oat)|\[\w+\]|JIT\(0x[0-9a-f]+\)")
 _OFFSET = re.compile(r" \+ \d+(?!\S)")
 _NOTES = re.compile(r" \[(?:opt|inlined|artificial)\]")
 
@@ -44,7 +45,7 @@ def _thread(found: Found, drafts: Drafts) -> None:
         draft = drafts.begin(SHAPE)
         draft.ignored = True
     drafts.use(draft)
-    draft.marks["titled"] = ""
+    draft.marks["titled"] = draft.marks["just titled"] = ""
     if not reason or not (found["star"] or draft.ignored or draft.marks.get("stop") == stop):
         draft.read_thread(label, name and name[1], int(tid[1]) if tid else None)
         return
@@ -76,7 +77,7 @@ def _step_aside(draft: Draft) -> None:
     draft.stack.extend(crash["frames"])
     crash["frames"] = []
     crash.pop("fault_address", None)
-    draft.marks.pop("deepest", None)
+    draft.numbers.clear()
 
 
 def _frame(found: Found, drafts: Drafts) -> None:
@@ -85,19 +86,29 @@ def _frame(found: Found, drafts: Drafts) -> None:
     if draft and draft.ignored and "titled" not in draft.marks:
         draft = None
     draft = drafts.use(draft) if draft else drafts.begin(SHAPE)
-    # The stop notice, `up` and a second `bt` print frames again.
-    listed = draft.marks.get("deepest", "-1") if draft.stack is draft.crash["frames"] else "-1"
-    if number <= max(int(listed), draft.frame_number):
-        return
-    draft.add(_parse_frame(found["pc"], found["rest"] or ""), number)
-    if draft.stack is draft.crash["frames"]:
-        draft.marks["deepest"] = str(number)
+    frame = _parse_frame(found["pc"], found["rest"] or "")
+    if draft.contradicts(frame, number):
+        draft = _another_crash(draft, drafts)
+    draft.marks.pop("just titled", None)
+    draft.place(frame, number)
+
+
+def _another_crash(earlier: Draft, drafts: Drafts) -> Draft:
+    """Two crashes can have the same stop line, which was then taken for a repeat."""
+    draft = drafts.begin(SHAPE)
+    if "just titled" in earlier.marks:
+        said = earlier.crash
+        draft.marks.update(earlier.marks)
+        fields.set_signal(draft.crash, said.get("signal"), address=said.get("fault_address"))
+        if "thread_name" in said:
+            draft.crash["thread_name"] = said["thread_name"]
+    return draft
 
 
 def _parse_frame(pc: str | None, text: str) -> Frame:
     module, tick, symbol = text.partition("`")
-    if not tick or "(" in module:
-        module, symbol = (text, "") if re.fullmatch(r"\S+\.so|\[\w+\]", text) else ("", text)
+    if not tick or ("(" in module and not _MODULE.fullmatch(module)):
+        module, symbol = (text, "") if _MODULE.fullmatch(text) else ("", text)
     frame = fields.located(module, pc=pc)
     if "[inlined]" in symbol:
         frame["inlined"] = True

@@ -17,6 +17,11 @@ _ABSOLUTE = 1 << 30
 
 _PATH_END = re.compile(r"(?:^| )(?:\((?![^()]{0,40}\)/)|\[[\w-]+(?:::|\]$))")
 _FILE_END = re.compile(r"\.(?:so|apk|odex|oat|vdex|jar|dex)(?= )(?! \S{0,200}/)")
+# The name of shared memory is free text, and always ends in this way.
+_ASHMEM = re.compile(r"/dev/ashmem/.{1,500}? \(deleted\)")
+_BUGLY_SYMBOL = re.compile(
+    r" (?P<function>[^\s(\[].{0,4000}?)(?: \((?P<place>[^()]{1,500}:\d+)\))? \[(?:arm|x86)[\w:-]*\]"
+)
 _BUGLY_ID = re.compile(r"\[[\w-]+::([^\]]{1,128})\]")
 _SOURCE = re.compile(r" \[([^\[\]]{1,500}:\d+)\]")
 
@@ -34,6 +39,9 @@ def parse_frame(pc: str, text: str) -> Frame:
             break
         elif group != "deleted" and "function" not in frame:
             _set_symbol(frame, group)
+    if symbol := _BUGLY_SYMBOL.match(rest):
+        fields.set_function(frame, symbol["function"])
+        fields.set_location(frame, symbol["place"] or "")
     if build_id := _BUGLY_ID.search(rest):
         fields.set_build_id(frame, build_id[1])
     return frame
@@ -43,6 +51,8 @@ def _split_path(text: str) -> tuple[str, str]:
     """A path can hold spaces, so it ends only where another part starts."""
     if text.startswith(("[", "<")) and (close := re.search(r"[\]>](?= |$)", text)):
         return text[: close.end()], text[close.end() :]
+    if shared := _ASHMEM.match(text):
+        return shared[0], text[shared.end() :]
     ends = [end.start() for end in [_PATH_END.search(text)] if end]
     ends += [end.end() for end in [_FILE_END.search(text)] if end]
     cut = min(ends, default=len(text))
@@ -109,6 +119,7 @@ BODY = Body(
         "native:": r"\s+pc",
         "sysTid=": "",
         '" tid=': "",
+        " systid=": "",
     },
     starts=[r"native:\s+(?:#\d+|pc\b)", r"#\d+\s+(?:pc\b|Unknown\b)", r"#\d+$"],
     lines={
@@ -117,5 +128,6 @@ BODY = Body(
         rf"#{_NUMBER} Unknown\b": _frame,
         rf"(?:native: |{_NUMBER} )?{_PC} (?P<rest>(?:[/\[<]|Unknown).*)": _frame,
         r'".{0,100}" (?:daemon )?(?:sysTid|prio|tid)=\d': _living_thread,
+        r".{1,100} \([a-z ]{1,20}\): ?tid=\d+ systid=\d": _living_thread,
     },
 )

@@ -15,9 +15,15 @@ _ADDRESS = re.compile(r"\bon (?:unknown )?(?:address )?(0x[0-9a-f*]+)")
 _SIGNAL = re.compile(r"(SEGV|BUS|ILL|FPE|ABRT|TRAP) on ")
 _THREAD_NAME = re.compile(r"\bT\d+ \((.{1,64}?)\)(?!\))")
 _BUILD_ID = re.compile(r" ?\(BuildId: ([^()]{1,128})\)")
-_MODULE = re.compile(r"(?:^| )\(([^()]{1,1000})\+(0x[0-9a-f]+)\)|(?:^| )\(<unknown module>\)")
+_MODULE = re.compile(
+    r"(?:^| )\(([^()]{1,1000}(?:\(deleted\))?)\+(0x[0-9a-f]+)\)|(?:^| )\(<unknown module>\)"
+)
 _LOCATION = re.compile(
-    r"(?: in)? ((?=\S{0,500}[./])\S{1,1000}?(?::\d+){1,2}|/\S{1,1000}\.\w{1,5}$)(?!\S)"
+    r"(?: in)? ("
+    r"(?:/|[A-Za-z]:[\\/])[^:]{1,1000}(?::\d+){1,2}"  # only a whole path can hold spaces
+    r"|(?=\S{0,500}[./]|\?\?:)\S{1,1000}?(?::\d+|:\?){1,2}"
+    r"|/\S{1,1000}\.\w{1,5}$|\S{1,1000}\.(?:cc?|cpp|cxx|h|hpp|rs|S)$"
+    r")(?!\S)"
 )
 
 

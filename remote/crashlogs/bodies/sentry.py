@@ -6,13 +6,14 @@ import re
 
 from lldbscripts.report.model import Frame
 from remote.crashlogs import fields
+from remote.crashlogs.bodies import crashlytics
 from remote.crashlogs.bodies.body import Body, Found
 from remote.crashlogs.drafts import Draft, Drafts
 
 SHAPE = "sentry"
 
 _SOURCE = re.compile(r" \(([^()\s]{1,500}(?::\d+|\.(?:cc?|cpp|cxx|h|hpp|rs|S)))\)")
-_MODULE = r"(?:[\w+-]{1,100}\.[\w.+!@-]{1,100}|<unknown>|app_process\d*|linker\d*)"
+_MODULE = r"(?:[\w+-]{1,100}\.[\w.+!@-]{1,100}|<unknown>|\(Missing\)|app_process\d*|linker\d*)"
 
 
 def _exception(found: Found, drafts: Drafts) -> None:
@@ -29,7 +30,9 @@ def _other_thread(found: Found, draft: Draft) -> None:
 
 
 def _raw_frame(found: Found, drafts: Drafts) -> None:
-    if draft := drafts.for_frame(int(found["number"]), SHAPE):
+    # Crashlytics has printed the same columns under its own header.
+    shape = crashlytics.SHAPE if drafts.current(crashlytics.SHAPE) else SHAPE
+    if draft := drafts.for_frame(int(found["number"]), SHAPE, shape):
         _add_raw_frame(found, draft)
 
 

@@ -54,6 +54,12 @@ def _log(found: Found, drafts: Drafts) -> None:
         drafts.quotation = _Log(drafts.use(draft))
 
 
+def _separator(found: Found, drafts: Drafts) -> None:
+    """Another thread follows, whose ids may be masked. Translated code's has none."""
+    if drafts.current(DEBUGGERD):
+        drafts.begin(DEBUGGERD).marks["separated"] = ""
+
+
 BODY = Body(
     DEBUGGERD,
     cues={"memory map (": "", "--------- ": r"(?:tail end of )?log "},
@@ -61,7 +67,7 @@ BODY = Body(
         r"(?:memory near \w+|memory map\b|open files:|stack:|--- --- ---(?: ---)*)",
         r"(?:--->)?[0-9a-f]{8}(?:'[0-9a-f]{8})?-[0-9a-f']{8,17} [r-][w-][x-] ",
     ],
-    lines={r"-{9} (?:tail end of )?log \w+": _log},
+    lines={r"-{9} (?:tail end of )?log \w+": _log, r"(?:--- ){8}": _separator},
     inner={
         rf"(?:--->)?{_ADDRESS}-{_ADDRESS} ([r-][w-][x-]) ([0-9a-f]{{1,16}}) [0-9a-f]+(?: (.*))?": (
             _mapping

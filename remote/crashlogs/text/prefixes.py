@@ -44,6 +44,8 @@ _PREFIXES = tuple(
         # -v brief, time and tag, Eclipse, and the old Android Studio
         rf"(?:{_STAMP}:?{_GAP})?(?:{_PID}-\d{{1,7}}(?:/\S{{0,200}})? |\? |{_PROCESS} )?{_LEVEL}/"
         r"(?P<tag>.{0,100}?)(?:\( {0,6}(?P<late_pid>\d{1,7})\))? ?:(?: |$)",
+        # the old Android Studio with its tag hidden
+        rf"{_CLOCK}{_GAP}(?:{_PID}-\d{{1,7}}(?:/\S{{0,200}})? |\? |{_PROCESS} )?{_LEVEL}:(?: |$)",
         # exports that spell the level out, or that part the columns with tabs
         rf"{_STAMP}{_GAP}{_PID}{_GAP}\d{{1,7}}{_GAP}{_LEVEL_WORD}{_GAP}(?P<tag>\S{{1,100}})(?:\s|$)",
         rf"(?:{_STAMP}\t)?(?:{_PID}(?:[-\t]\d{{1,7}})?\t)?(?P<columns>(?:[^\t]{{1,100}}\t){{0,2}}?)"

@@ -1,0 +1,171 @@
+"""Small reports that are easy to misread. The expected values are model-labelled."""
+
+import pytest
+
+from remote.crashlogs import read_text
+from tests.triage.samples import essentials
+
+BANNER = "*** " * 16 + "\n"
+IDS = "pid: 10, tid: 20, name: worker  >>> com.app <<<\n"
+SIGNAL = "signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x8\n"
+FATAL = f"Fatal {SIGNAL.strip()} in tid 20"
+SEPARATOR = "--- " * 16 + "\n"
+CRASHLYTICS = "Crashed: Thread: SIGSEGV  0x0000000000000008\n"
+ASAN = "==7==ERROR: AddressSanitizer: SEGV on unknown address 0x8\n    #0 0x7a1234 "
+LLDB = "* thread #1, name = 'x', stop reason = signal SIGSEGV (fault address: 0x8)\n"
+GDB = "Program received signal SIGSEGV, Segmentation fault.\n"
+
+
+def frames(*names, start=0):
+    return "".join(
+        f"#{number:02} pc 0000{number:04}  /data/libx.so ({name}+4)\n"
+        for number, name in enumerate(names, start)
+    )
+
+
+def lldb(*names, start=0):
+    return "".join(
+        f"frame #{number}: 0x7a00{ord(name):x} libx.so`{name} + 4\n"
+        for number, name in enumerate(names, start)
+    )
+
+
+def gdb(*names, start=0):
+    return "".join(
+        f"#{number}  0x7a00{ord(name):x} in {name} () at a.c:1\n"
+        for number, name in enumerate(names, start)
+    )
+
+
+def logged(prefix, text):
+    return "".join(prefix + line for line in text.splitlines(keepends=True))
+
+
+STACKS = {
+    "lldb: a frame is selected before bt": (
+        LLDB + lldb("f") + lldb("h", start=2) + LLDB + lldb("f", "g", "h"),
+        ["f g h"],
+    ),
+    "lldb: two crashes with one stop line": (
+        LLDB + lldb("f", "g") + LLDB + lldb("h", "i", "j"),
+        ["f g", "h i j"],
+    ),
+    "lldb: two stacks with no stop line": (lldb("f", "g") + lldb("h", "i", "j"), ["f g", "h i j"]),
+    "gdb: a frame is selected before bt": (
+        GDB + "f () at a.c:1\n" + gdb("h", start=2) + gdb("f", "g", "h"),
+        ["f g h"],
+    ),
+    "gdb: another thread is selected": (
+        GDB + gdb("f", "g") + "[Switching to thread 2 (LWP 21)]\n" + gdb("h", "i", "j"),
+        ["f g"],
+    ),
+    "gdb: a second stack": (GDB + gdb("f", "g") + gdb("h", "i", "j"), ["f g", "h i j"]),
+    "threads with masked ids": (
+        SEPARATOR.join(IDS.replace("10", "***") + frames(name) for name in "fg"),
+        ["f"],
+    ),
+    "a guest thread": (
+        IDS + frames("f") + SEPARATOR + "Guest thread information\nbacktrace:\n" + frames("g"),
+        ["f"],
+    ),
+    "a filtered log with a block's history": (
+        logged("A/DEBUG(900): ", IDS + frames("f", "g", start=3) + frames("h", start=1)),
+        ["f g"],
+    ),
+    "Unity's managed frames": (
+        IDS + frames("f") + "\nmanaged backtrace:\n  #00 (wrapper) A:B ()\n  #01 A:C ()\n",
+        ["f"],
+    ),
+    "Crashlytics: a named thread": (
+        CRASHLYTICS + frames("f") + "\npool-1-thread-1:\n" + frames("g"),
+        ["f"],
+    ),
+    "Crashlytics: columns": (CRASHLYTICS + "0  libx.so  0x7a1234 f + 12\n", ["f"]),
+    "Crashlytics: an ANR": ("main (native):tid=1 systid=10\n" + frames("f"), []),
+    "two blocks of code": (f"```\n{frames('f')}```\n```\n{frames('g')}```\n", ["f", "g"]),
+    "an issue title that reads as a report": (
+        frames("f") + frames("g", start=1).replace("#01", "No backtrace: why #1"),
+        ["f g"],
+    ),
+    "an issue title in ART's list": ("native: Fix it #1 pc 00001a2b  /data/libx.so (f+4)\n", []),
+    "an issue's address": (
+        frames("f", "g").replace("#01", "https://github.com/acme/app/issues/1"),
+        ["f g"],
+    ),
+    "a JSON string": ('{"log": "' + frames("f", "g").replace("\n", "\\n") + '"}', ["f g"]),
+    "Markdown's escapes": (frames(r"\_\_f\<int\>(char\*)"), ["__f<int>(char*)"]),
+    "a template that looks like HTML": (frames("f<b>()"), ["f<b>()"]),
+    "Studio with no tag": (
+        logged("09:43:24.184 ? A: ", frames("f")) + logged("09:43:24.184 ? D: ", frames("g")),
+        ["f"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_which_frames_make_a_crash(name):
+    text, stacks = STACKS[name]
+    found = [" ".join(f["function"] for f in crash["frames"]) for crash in read_text(text)]
+    assert found == stacks
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (FATAL, {"tid": 20}),
+        (FATAL + " (worker), pid 10", {"pid": 10, "thread_name": "worker"}),
+        (f'I get "{FATAL} (worker)". Why?', {"thread_name": "worker"}),
+        (FATAL[8:] + " (worker)", {"signal": "SIGSEGV", "tid": 20}),
+        (IDS[1:] + SIGNAL, {"pid": 10, "process": "com.app"}),
+        (IDS[6:] + SIGNAL, {"pid": None, "tid": 20}),
+        (IDS.replace("> com.app <", ">com.app<"), {"thread_name": "worker", "process": "com.app"}),
+        (SIGNAL + BANNER + IDS + frames("f"), {"signal": "SIGSEGV", "frame_count": 1}),
+        ("崩溃SIGSEGV(SEGV_MAPERR)\n" + frames("f"), {"code": "SEGV_MAPERR"}),
+        ("Crashed: Thread #1\nSIGBUS 0x00000008\n" + frames("f"), {"signal": "SIGBUS"}),
+        ("Abort message: 'bad'     \u2502\n", {"abort_message": "bad"}),
+        ("Abort message: 'cut sho\n```\nI tried 'this'\n", {"abort_message": "cut sho"}),
+    ],
+)
+def test_a_header(text, keys):
+    (crash,) = read_text(text)
+    assert {key: crash.get(key) for key in keys} == keys
+
+
+@pytest.mark.parametrize(
+    ("text", "frame"),
+    [
+        (
+            "#00 pc 1a /dev/ashmem/dalvik-main space (region space) (deleted)",
+            {"module": "dalvik-main space (region space)", "module_offset": "0x1a"},
+        ),
+        (
+            "#00 pc 1a /dev/ashmem/dalvik-a.dex extracted from /a/base.apk!b.dex (deleted) (f+4)",
+            {"module": "b.dex", "module_offset": "0x1a", "function": "f"},
+        ),
+        (
+            "#00 pc 1a libx.so f(int) (a.cc:3) [arm64-v8a]",
+            {"module": "libx.so", "module_offset": "0x1a", "function": "f(int)"}
+            | {"file": "a.cc", "line": 3},
+        ),
+        (
+            ASAN + "in f() /My Code/a.cc:3:9",
+            {"function": "f()", "file": "/My Code/a.cc", "line": 3},
+        ),
+        (ASAN + "in f a.cc", {"function": "f", "file": "a.cc"}),
+        (ASAN + "in f ??:?", {"function": "f"}),
+        (
+            ASAN + " (/memfd:jit-cache (deleted)+0x1a)",
+            {"module": "memfd:jit-cache", "module_offset": "0x1a"},
+        ),
+        ("frame #0: 0x7a00 JIT(0x7b00)`a.b + 8", {"module": "JIT(0x7b00)", "function": "a.b"}),
+        ("frame #0: 0x7a00 base.odex", {"module": "base.odex"}),
+        (r"#0  0x7a00 in f () from C:\My Code\libx.so", {"module": "libx.so", "function": "f"}),
+        (
+            "#0  0x7a00 in A<void ()>::f (this=0x1) at a.h:3",
+            {"function": "A<void ()>::f", "file": "a.h", "line": 3},
+        ),
+    ],
+)
+def test_a_frame(text, frame):
+    (crash,) = essentials(read_text(text))
+    assert crash["frames"] == [frame]
