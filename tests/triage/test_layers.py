@@ -57,6 +57,18 @@ def test_every_case_through_damage(damage):
             check(name, (LOSSLESS | LOSSY)[damage](text_of(name)), damage in LOSSLESS)
 
 
+@pytest.mark.parametrize(
+    ("name", "prefix", "damage"),
+    [
+        ("lldb-bt-modules", "tabs", str.expandtabs),
+        ("asan-symbolized", "threadtime", LOSSY["wrapped"]),
+        ("bugly-bracket-ids", "studio-no-time", LOSSY["one-line"]),
+    ],
+)
+def test_damage_to_the_prefix_too(name, prefix, damage):
+    check(name, damage(with_prefixes(BODIES[name], [prefix])))
+
+
 @pytest.mark.parametrize("first", ["A/DEBUG: ", pasting.STUDIO])
 def test_every_body_as_one_message_in_android_studio(first):
     for name, body in BODIES.items():

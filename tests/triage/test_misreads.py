@@ -80,6 +80,7 @@ STACKS = {
         CRASHLYTICS + frames("f") + "\npool-1-thread-1:\n" + frames("g"),
         ["f"],
     ),
+    "Crashlytics: no header": (frames("f") + "\nThread:\n" + frames("g"), ["f"]),
     "Crashlytics: columns": (CRASHLYTICS + "0  libx.so  0x7a1234 f + 12\n", ["f"]),
     "Crashlytics: an ANR": ("main (native):tid=1 systid=10\n" + frames("f"), []),
     "two blocks of code": (f"```\n{frames('f')}```\n```\n{frames('g')}```\n", ["f", "g"]),
@@ -113,6 +114,8 @@ def test_which_frames_make_a_crash(name):
     ("text", "keys"),
     [
         (FATAL, {"tid": 20}),
+        (LLDB[:-2], {"signal": "SIGSEGV", "fault_address": None}),
+        (GDB + gdb("f") + "#1  0x7a00 in g (", {"frame_count": 2}),
         (FATAL + " (worker), pid 10", {"pid": 10, "thread_name": "worker"}),
         (f'I get "{FATAL} (worker)". Why?', {"thread_name": "worker"}),
         (FATAL[8:] + " (worker)", {"signal": "SIGSEGV", "tid": 20}),
@@ -151,6 +154,11 @@ def test_a_header(text, keys):
             ASAN + "in f() /My Code/a.cc:3:9",
             {"function": "f()", "file": "/My Code/a.cc", "line": 3},
         ),
+        ("#00 pc 1a /data/app/com.exam", {}),
+        ("#00 pc 1a /system/lib64/libc.s", {}),
+        ("#00 pc 1a /system/bin/linker", {"module": "linker", "module_offset": "0x1a"}),
+        ("frame #0: 0x7a00 libx.so`f(a=1) at fil", {"module": "libx.so", "function": "f(a=1)"}),
+        ("frame #0: 0x7a00 libx.so`f(a=", {"module": "libx.so"}),
         (ASAN + "in f a.cc", {"function": "f", "file": "a.cc"}),
         (ASAN + "in f ??:?", {"function": "f"}),
         (

@@ -35,6 +35,12 @@ def _other_thread(found: Found, draft: Draft) -> None:
         draft.read_thread(str(len(draft.threads)))
 
 
+def _plain_thread(found: Found, drafts: Drafts) -> None:
+    """This title is read even where the paste has lost its header."""
+    if draft := drafts.current(DEBUGGERD):
+        _other_thread(found, drafts.use(draft))
+
+
 def _java_style_frames(found: Found, draft: Draft) -> None:
     """Older exports write a native frame as `at function(file:line)`."""
     for text in re.split(r"(?<=\)) at ", found[1]):
@@ -64,7 +70,11 @@ BODY = Body(
         r"Thread(?: #\d+)?:(?=\s+#0|\s+at |$)",
         r"at \(Missing\)",
     ],
-    lines={rf"(?P<title>[^#].{{0,120}}?) ?: {_SIGNAL}": _header, _SIGNAL: _signal},
+    lines={
+        rf"(?P<title>[^#].{{0,120}}?) ?: {_SIGNAL}": _header,
+        _SIGNAL: _signal,
+        r"Thread:$": _plain_thread,
+    },
     inner={
         r"Thread(?: #\d+)?(?::.{0,60})?$": _other_thread,
         _THREAD_NAME: _other_thread,

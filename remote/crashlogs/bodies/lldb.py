@@ -15,6 +15,8 @@ _REASON = re.compile(
     rf"stop reason = (?:(?:signal )?({fields.FATAL_SIGNAL})|EXC_BAD_\w+|hit program assert)"
 )
 _ADDRESS = re.compile(r"(?:fault addr(?:ess)?[:=]? ?|address=)(0x[0-9a-fA-F*]+)")
+_CLIPPED_ADDRESS = re.compile(r"\([^()]{0,40}0x\w*$")
+_CLIPPED_LOCATION = re.compile(r" at(?: [^\s()]*)?$")
 _NAME = re.compile(r"name = '(.{0,64}?)'(?:,|$)")
 _TID = re.compile(r"\btid = (\d{1,9})\b")
 _REGISTER = r"(\w{1,6}) = (0x[0-9a-f]{8,16})\b"
@@ -39,7 +41,7 @@ def _thread(found: Found, drafts: Drafts) -> None:
     label, rest = found["number"], found["rest"] or ""
     reason, name, tid = _REASON.search(rest), _NAME.search(rest), _TID.search(rest)
     draft = drafts.current(SHAPE)
-    address = _ADDRESS.search(rest)
+    address = _ADDRESS.search(_CLIPPED_ADDRESS.sub("", rest))
     stop = f"{label} {reason[0]} {address and address[1]}" if reason else ""
     if draft is None or (stop and _is_another_crash(draft, stop, bool(found["star"]))):
         draft = drafts.begin(SHAPE)
@@ -115,6 +117,10 @@ def _parse_frame(pc: str | None, text: str) -> Frame:
     if location := _LOCATION.match(symbol):
         fields.set_location(frame, location[1])
         symbol = symbol[: location.start(1) - len(" at ")]
+    elif symbol.count("(") > symbol.count(")") and not _OFFSET.search(symbol):
+        return frame  # clipped inside its arguments
+    else:
+        symbol = _CLIPPED_LOCATION.sub("", symbol)
     # Before version 21, an inlined call is printed as `outer [inlined] inner`.
     symbol = _NOTES.sub("", symbol.rpartition(" [inlined] ")[2])
     if offset := _OFFSET.search(symbol):

@@ -19,6 +19,11 @@ _PATH_END = re.compile(r"(?:^| )(?:\((?![^()]{0,40}\)/)|\[[\w-]+(?:::|\]$))")
 _FILE_END = re.compile(r"\.(?:so|apk|odex|oat|vdex|jar|dex)(?= )(?! \S{0,200}/)")
 # The name of shared memory is free text, and always ends in this way.
 _ASHMEM = re.compile(r"/dev/ashmem/.{1,500}? \(deleted\)")
+# Where only libraries lie, a path that ends in anything else has lost its end.
+_CLIPPED_PATH = re.compile(
+    r"(?!.*\.(?:so[.\d]*|apk|odex|oat|vdex|jar|dex|art)$)"
+    r"(?:/data/app[/-]|/(?:system|vendor|apex/[^/]+)/(?:lib|framework)|/apex/[^/]*$|\[[^\]]*$)"
+)
 _BUGLY_SYMBOL = re.compile(
     r" (?P<function>[^\s(\[].{0,4000}?)(?: \((?P<place>[^()]{1,500}:\d+)\))? \[(?:arm|x86)[\w:-]*\]"
 )
@@ -29,6 +34,8 @@ _SOURCE = re.compile(r" \[([^\[\]]{1,500}:\d+)\]")
 def parse_frame(pc: str, text: str) -> Frame:
     """Return the frame at `pc` that the text after it describes. What follows is ignored."""
     path, rest = _split_path(text)
+    if not rest and _CLIPPED_PATH.match(path):
+        return {}
     frame = fields.located(path, pc)
     for group in _groups(rest):
         if group.startswith("offset 0x"):

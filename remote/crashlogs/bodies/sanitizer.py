@@ -6,6 +6,7 @@ import re
 
 from lldbscripts.report.model import Frame
 from remote.crashlogs import fields
+from remote.crashlogs.bodies import gdb, ndk_stack
 from remote.crashlogs.bodies.body import Body, Found
 from remote.crashlogs.drafts import DEBUGGERD, Draft, Drafts
 
@@ -70,6 +71,9 @@ def _frame(found: Found, drafts: Drafts) -> None:
     elif (dump := drafts.current(DEBUGGERD)) and _was_symbolized(dump):
         draft = drafts.for_frame(number, SHAPE, DEBUGGERD)
         dump.marks["symbolized"] = ""
+    elif (other := drafts.current()) and _was_clipped(other, number):
+        drafts.use(other).add({}, number)
+        return
     else:
         draft = drafts.for_frame(number, SHAPE)
     if draft:
@@ -79,6 +83,11 @@ def _frame(found: Found, drafts: Drafts) -> None:
 def _was_symbolized(dump: Draft) -> bool:
     """Return whether a tool has rewritten this dump's frames in a sanitizer's style."""
     return "symbolized" in dump.marks or ("backtrace" in dump.marks and not dump.stack)
+
+
+def _was_clipped(draft: Draft, number: int) -> bool:
+    """Return whether this is another tool's next frame, without the end that would show it."""
+    return draft.shape in (gdb.SHAPE, ndk_stack.SHAPE) and number == draft.frame_number + 1
 
 
 def _add_frame(found: Found, draft: Draft) -> None:
@@ -115,7 +124,7 @@ BODY = Body(
         r"0x[0-9a-f]+ is located ",
         r"(?:previously allocated|allocated|freed) (?:by thread T|here:)",
         r"SUMMARY: |Thread T\d+ ",
-        r"#\d+\s+(?=\S.{0,300} in \S{1,300}:\d)",
+        r"#\d+\s+(?=\S.{0,300} in(?: \S{1,300}:\d|$))",
     ],
     lines={
         rf"{_PID}(?:ERROR: Leak|WARNING: Thread)Sanitizer": _warning,

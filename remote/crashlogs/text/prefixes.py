@@ -40,7 +40,7 @@ _PREFIXES = tuple(
     for pattern in (
         # -v threadtime, with or without the uid
         rf"{_STAMP}{_GAP}(?:\w{{1,20}}{_GAP})??{_PID}{_GAP}\d{{1,7}}{_GAP}{_LEVEL} "
-        r"(?!(?:DEBUG|libc) [^\s:])(?P<tag>.{0,100}?):(?: |$)",
+        r"(?!(?:DEBUG|libc)? +[^\s:])(?P<tag>.{0,100}?):(?: |$)",
         # -v brief, time and tag, Eclipse, and the old Android Studio
         rf"(?:{_STAMP}:?{_GAP})?(?:{_PID}-\d{{1,7}}(?:/\S{{0,200}})? |\? |{_PROCESS} )?{_LEVEL}/"
         r"(?P<tag>.{0,100}?)(?:\( {0,6}(?P<late_pid>\d{1,7})\))? ?:(?: |$)",
@@ -68,7 +68,8 @@ _LONG = re.compile(
 )
 _PROCESS_NAME = re.compile(_PROCESS)
 _INNER_PREFIX = re.compile(
-    rf"(?<![\w:./-])(?:(?:\[ )?{_CLOCK}|[VDIWEFA]/\w|\[ +(?:\+\d+ ms)?\])"
+    rf"(?<![\w:./-])(?:(?:\[ )?{_CLOCK}|[VDIWEFA]/\w|\[ +(?:\+\d+ ms)?\]"
+    r"|\d{1,7}-\d{1,7} +(?:DEBUG|libc) )"
     r"|(?:20\d\d-)?\d\d-\d\d \d\d:\d\d:|[IEFA]/(?:DEBUG|libc)\b"  # these even with no space before
 )
 _PREFIX_REACH = 500

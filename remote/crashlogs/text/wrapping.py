@@ -66,7 +66,7 @@ def _joint(text: str, following: str) -> str | None:
     """Return what stood between the two before the wrap, or None if they are two records."""
     last_word, first_word = text.rpartition(" ")[2], following.partition(" ")[0]
     if _SOURCE_LOCATION.fullmatch(first_word) and not _is_open(text):
-        return " " if " in " in text or last_word == "at" else None
+        return " " if " in " in text or last_word in ("at", "in") else None
     if _splits_path(last_word, first_word):
         return ""
     if _is_open(text):
