@@ -2,34 +2,25 @@
 
 import os
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
 from cli.commands.attach import attach
 from cli.commands.clean import clean
 from cli.commands.devices import devices
 from cli.commands.doctor import doctor
 from cli.commands.init import init
-from cli.commands.run_until_crash import ProgramCommand, run_until_crash
+from cli.commands.run_until_crash import run_until_crash
 from cli.commands.script_path import script_path
 from cli.commands.serve import serve
 from cli.commands.show import show
 from cli.commands.triage import triage
 from cli.terminal.streams import harden_streams, say
+from cli.usage import Command, Commands, ProcessCommand, ProgramCommand
 from remote.errors import DbgctlError
 
 INTERRUPTED = 130
-
-
-class _Commands(TyperGroup):
-    def invoke(self, ctx: Any) -> Any:
-        # typer ends with status 1 on these two, and 1 means that the program crashed.
-        try:
-            return super().invoke(ctx)
-        except (EOFError, BrokenPipeError) as error:
-            raise DbgctlError(f"a connection closed too early: {error}", "Try again.") from error
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,7 +45,7 @@ def _dbgctl(
 def build_app() -> typer.Typer:
     """Return the application with all of its commands."""
     app = typer.Typer(
-        cls=_Commands,
+        cls=Commands,
         callback=_dbgctl,
         no_args_is_help=True,
         rich_markup_mode=None,  # rich's help takes three times as long to print
@@ -64,8 +55,10 @@ def build_app() -> typer.Typer:
         "125 no verdict; 130 interrupted.",
     )
     app.command(cls=ProgramCommand)(run_until_crash)
-    for command in (attach, serve, triage, show, init, devices, doctor, clean, script_path):
-        app.command()(command)
+    for served in (attach, serve):
+        app.command(cls=ProcessCommand)(served)
+    for command in (triage, show, init, devices, doctor, clean, script_path):
+        app.command(cls=Command)(command)
     return app
 
 

@@ -13,6 +13,19 @@ def _seconds(value: float | None) -> float | None:
     return value
 
 
+def positive(value: int | None) -> int | None:
+    """Return an option's whole number, if it is 1 or more."""
+    if value is not None and value < 1:
+        raise typer.BadParameter(f"{value} is not 1 or more.")
+    return value
+
+
+def _port(value: int | None) -> int | None:
+    if value is not None and not 1 <= value <= 65535:
+        raise typer.BadParameter(f"{value} is not a port, from 1 to 65535.")
+    return value
+
+
 Device = Annotated[
     str | None,
     typer.Option(
@@ -29,9 +42,7 @@ AdbHost = Annotated[
 ]
 AdbPort = Annotated[
     int | None,
-    typer.Option(
-        "--adb-port", "-P", metavar="PORT", min=1, max=65535, help="The adb server's port."
-    ),
+    typer.Option("--adb-port", "-P", metavar="PORT", callback=_port, help="The adb server's port."),
 ]
 Lldb = Annotated[
     str | None,
@@ -48,7 +59,9 @@ LldbServer = Annotated[
         help="The host file to deploy as lldb-server.",
     ),
 ]
-Pid = Annotated[int | None, typer.Option("--pid", metavar="N", min=1, help="The process's id.")]
+Pid = Annotated[
+    int | None, typer.Option("--pid", metavar="N", callback=positive, help="The process's id.")
+]
 Package = Annotated[
     str | None,
     typer.Option("--package", metavar="PACKAGE", help="An app's package, or package:process."),
@@ -85,7 +98,7 @@ Timeout = Annotated[
         "--timeout",
         metavar="SECONDS",
         callback=_seconds,
-        help="How long to wait, in each run, once the probes are armed. No limit by default.",
+        help="How long it may run, each time, once the probes are armed. No limit by default.",
     ),
 ]
 Out = Annotated[

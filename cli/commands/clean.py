@@ -20,7 +20,7 @@ def clean(
 ) -> None:
     """Remove what dbgctl left on a device.
 
-    That is its servers, forwards and pushed files. Whatever another run is using stays, and so
+    That is its servers and pushed files. Whatever another run is using stays, and so
     does all that dbgctl did not make.
     """
     from cli.job.inputs import connection

@@ -1,5 +1,6 @@
 """`dbgctl init`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,7 @@ _TEMPLATE = Path(__file__).parent.parent / "scenario" / "template.toml"
 
 def init(
     path: Annotated[
-        Path | None,
+        str | None,
         typer.Argument(
             metavar="[PATH]",
             help="Where to write it: scenario.toml by default, or - for standard output.",
@@ -49,15 +50,17 @@ def init(
     if example is not None and from_shell is not None:
         raise UsageError("--example and --from-shell each make a scenario.", "Give one of them.")
     if example is not None:
-        folder = _copy_example(example, path or Path(example))
+        if path == "-":
+            raise UsageError("an example is a folder, and cannot be printed.", "Name a new folder.")
+        folder = _copy_example(example, Path(path or example))
         quoted = shlex.quote(str(folder))
         print(f"wrote {folder}\nNext: make -C {quoted} && dbgctl run-until-crash {quoted}")
         return
     text = _TEMPLATE.read_text(encoding="utf-8") if from_shell is None else _translate(from_shell)
-    if path == Path("-"):
+    if path == "-":
         print(text, end="")
         return
-    file = _write_new(path or Path(), text)
+    file = _write_new(path or ".", text)
     step = "Fill it in, then" if from_shell is None else "Next"
     print(f"wrote {file}\n{step}: dbgctl run-until-crash {shlex.quote(str(file))}")
 
@@ -79,9 +82,10 @@ def _translate(line: str) -> str:
     return scenario_text(plan, "\n".join(comment))
 
 
-def _write_new(path: Path, text: str) -> Path:
+def _write_new(name: str, text: str) -> Path:
+    path = Path(name)
     try:
-        if path.is_dir():
+        if path.is_dir() or name.endswith(("/", os.sep)):
             path /= examples.SCENARIO_NAME
         elif not path.suffix:
             path = path.with_suffix(".toml")

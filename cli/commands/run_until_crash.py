@@ -1,37 +1,22 @@
 """`dbgctl run-until-crash`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from cli import options
 from cli.scenario.examples import example_names
-
-_PROGRAM = "dbgctl.program"
-
-
-class ProgramCommand(TyperCommand):
-    """Keeps what follows `--` apart from SCENARIO; typer alone would drop the `--`."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Return the arguments left over, having put the program's own aside."""
-        if "--" in args:
-            split = args.index("--")
-            args, ctx.meta[_PROGRAM] = args[:split], args[split + 1 :]
-        return super().parse_args(ctx, args)
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        """Return the three ways to name what runs."""
-        return ["[OPTIONS]", "(SCENARIO | --package PACKAGE | -- PROGRAM [ARG...])"]
+from cli.usage import PROGRAM
 
 
 def _complete_scenario(incomplete: str) -> list[str]:
     folder = incomplete[: incomplete.rfind("/") + 1]
     entries = [path for path in Path(folder).glob("*") if path.is_dir() or path.suffix == ".toml"]
     paths = [folder + path.name + "/" * path.is_dir() for path in entries]
-    return [name for name in sorted(paths) + example_names() if name.startswith(incomplete)]
+    found = [name for name in sorted(paths) + example_names() if name.startswith(incomplete)]
+    # The shell puts a space after our only match. Given none, it completes the folder itself.
+    return [] if len(found) == 1 and found[0].endswith("/") else found
 
 
 def run_until_crash(
@@ -63,7 +48,12 @@ def run_until_crash(
     ] = False,
     runs: Annotated[
         int | None,
-        typer.Option("--runs", metavar="N", min=1, help="The most runs to try. 10 by default."),
+        typer.Option(
+            "--runs",
+            metavar="N",
+            callback=options.positive,
+            help="The most runs to try. 10 by default.",
+        ),
     ] = None,
     timeout: options.Timeout = None,
     keep_going: Annotated[
@@ -121,7 +111,7 @@ def run_until_crash(
     serials = inputs.serials(device, all_devices, connection)
     extra_probes, extra_symbols = inputs.probes(probe, break_at), inputs.symbol_paths(symbols)
     local = serials == ["local"]
-    plan = subject.base_plan(scenario, package, ctx.meta.get(_PROGRAM), on_device, local)
+    plan = subject.base_plan(scenario, package, ctx.meta.get(PROGRAM), on_device, cwd, local)
     probes = plan.probes + extra_probes
     by_hand = package is not None and not (shake or keep_going)
     plan = replace(

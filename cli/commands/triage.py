@@ -54,7 +54,10 @@ def triage(
     adb_host: options.AdbHost = None,
     adb_port: options.AdbPort = None,
 ) -> None:
-    """Explain crashes that exist only as text: a log, a tombstone or a pasted issue."""
+    """Explain crashes that exist only as text.
+
+    Reads a log, a tombstone, a Play Console trace or a pasted issue.
+    """
     from cli import render
     from cli.job.inputs import connection, symbol_paths
     from cli.terminal.streams import console

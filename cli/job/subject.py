@@ -23,6 +23,7 @@ def base_plan(
     package: str | None,
     command: list[str] | None,
     on_device: bool,
+    cwd: str | None,
     local: bool,
 ) -> Plan:
     """Return the plan that exactly one of the three ways gives."""
@@ -32,7 +33,7 @@ def base_plan(
         problem = f"{' and '.join(given)} each say what to run" if given else "nothing to run"
         raise UsageError(f"{problem}. Use one of these:", _WAYS)
     if command:
-        return Plan(_program(command, on_device, local))
+        return Plan(_program(command, on_device, cwd is not None, local))
     if on_device:
         raise UsageError(
             "--on-device is for a program after --.",
@@ -46,11 +47,18 @@ def base_plan(
     return load_scenario(find_scenario(scenario or ""))
 
 
-def _program(command: list[str], on_device: bool, local: bool) -> Program:
+def _program(command: list[str], on_device: bool, placed: bool, local: bool) -> Program:
     name, args = command[0], tuple(command[1:])
     if not name:
         raise UsageError("the program's name after -- is empty.")
     if on_device:
+        # Checked on the text: as a path, `./runner` is `runner`, which is sought on PATH.
+        relative = "/" in name and not name.startswith("/")
+        if relative and not placed and not (local and Path(name).is_file()):
+            raise UsageError(
+                f"{name} is relative, and no folder on the device is named.",
+                "Add --cwd DIR, or give the program's whole path.",
+            )
         return Program(device_path=PurePosixPath(name), args=args)
     path = Path(name).absolute()
     if path.is_file():
@@ -111,9 +119,4 @@ def _placed(program: Program, cwd: str | None, local: bool) -> Program:
         return program
     if local and Path(where).is_file():
         return replace(program, cwd=PurePosixPath(Path.cwd()))
-    if len(where.parts) > 1:
-        raise UsageError(
-            f"{where} is relative, and no folder on the device is named.",
-            "Add --cwd DIR, or give the program's whole path.",
-        )
     return program

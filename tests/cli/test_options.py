@@ -1,5 +1,6 @@
 """From a command line to a plan, stopping short of running it."""
 
+import re
 import shlex
 from pathlib import Path, PurePosixPath
 
@@ -77,6 +78,18 @@ def test_a_program_on_the_device(plan_of):
     assert program == Program(device_path=PurePosixPath("r"), cwd=PurePosixPath("/w"), args=("a",))
 
 
+def test_a_scenario_may_have_its_programs_name(plan_of):
+    Path("s").write_bytes(b"\x7fELF")
+    assert plan_of("run-until-crash s").runs == 3
+
+
+@pytest.mark.parametrize("command", ["", "run-until-crash", "attach", "show", "devices"])
+def test_help_is_whole_and_in_words(command):
+    text = invoke(f"{command} --help").output
+    assert text.startswith("Usage:")
+    assert not re.search(r"\w\.\.\.$|[{}]|x>=|<=x", text, re.MULTILINE), text
+
+
 def test_an_app_used_by_hand_runs_once(plan_of):
     assert plan_of("run-until-crash --package a.b:c") == Plan(App("a.b", process="a.b:c"), runs=1)
 
@@ -122,6 +135,18 @@ def test_one_status_for_several_devices(statuses, overall):
         ("run-until-crash nowhere", "no scenario 'nowhere'"),
         ("run-until-crash -- nowhere", "--on-device"),
         ("run-until-crash --on-device -- bin/r", "--cwd"),
+        ("run-until-crash --on-device -- ./sleep", "--cwd"),
+        ("run-until-crash --on-device -s local -- ./sleep", "--cwd"),
+        ("run-until-crash elf", "-- elf [ARG...]"),
+        ("run-until-crash --json -s local ./elf --model m.pte", "-- ./elf [ARG...]"),
+        ("run-until-crash --symbols elf s --rnus 1", "--runs"),
+        ("run s", "Did you mean run-until-crash?"),
+        ("-s local run-until-crash s", "dbgctl run-until-crash -s"),
+        ("--device=local clean", "dbgctl clean --device"),
+        ("attach 123", "--pid N"),
+        ("serve com.example.chat", "--package PACKAGE"),
+        ("devices -P 65536", "not a port"),
+        ("init --example xnnpack-dead-allocator -", "cannot be printed"),
         ("run-until-crash --on-device --cwd C:/Git/data -- r", "MSYS_NO_PATHCONV"),
         ("run-until-crash s --runs 0", "--runs"),
         ("run-until-crash s --timeout -1", "--timeout"),
@@ -156,6 +181,7 @@ def test_one_status_for_several_devices(statuses, overall):
     ],
 )
 def test_bad_usage_is_refused_before_anything_runs(line, said):
+    Path("elf").write_bytes(b"\x7fELF")
     Path("old").mkdir()
     Path("old/report.json").touch()
     result = invoke(line)
