@@ -37,7 +37,7 @@ def execute(plan: Plan, as_json: bool, junit: Path | None) -> int:
         print(to_json(report), end="")
     else:
         _print_report(report)
-    _say_error(report)
+    _say_error(report, shown=not as_json)
     return exit_status(report)
 
 
@@ -45,7 +45,7 @@ def execute_on_each(plan: Plan, serials: list[str], as_json: bool, junit: Path |
     """Return the exit status of a plan run on several devices, having printed every report."""
     plans = plans_by_device(plan, serials)
     _check_outputs([plan, *plans], junit)
-    from cli.render import DeviceResult, devices_table
+    from cli.render import DeviceResult, show_devices
     from remote.supervisor.client import run_all
     from remote.supervisor.verdict import exit_status
 
@@ -66,10 +66,10 @@ def execute_on_each(plan: Plan, serials: list[str], as_json: bool, junit: Path |
                 print()
         reports.append(rows[-1].as_report())
         reports[-1].setdefault("device", {"serial": serial})
-        _say_error(reports[-1], f"{serial}: ")
+        _say_error(reports[-1], not as_json and rows[-1].report is not None, f"{serial}: ")
     if as_json:
         print(json.dumps(reports, indent=1))
-    console(stderr=as_json).print(devices_table(rows))
+    show_devices(rows, console(stderr=as_json))
     return overall_status(statuses)
 
 
@@ -128,9 +128,10 @@ def _print_report(report: Report) -> None:
     show(report, "text", console())
 
 
-def _say_error(report: Report, label: str = "") -> None:
+def _say_error(report: Report, shown: bool, label: str = "") -> None:
     """Repeat on standard error why there is no verdict, where a script looks for it."""
-    if "error" in report:
+    just_above = shown and sys.stdout.isatty() and sys.stderr.isatty()
+    if "error" in report and not just_above:
         problem = report["error"]
         sys.stdout.flush()
         say(f"error: {label}{DbgctlError(problem.get('message', ''), problem.get('remedy', ''))}")

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich import box
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cli.render.terminal import STYLES
+from cli.render.terminal import STYLES, line_width
 from lldbscripts.report.model import Report, new_report
 from lldbscripts.report.safe import one_line, printable
 from lldbscripts.report.signature import crash_title
@@ -23,6 +24,8 @@ from lldbscripts.report.view.outcome import (
     ruled_out_text,
 )
 from remote.errors import DbgctlError
+
+_UNWRAPPED = 100_000
 
 
 @dataclass(frozen=True)
@@ -79,3 +82,12 @@ def devices_table(results: Sequence[DeviceResult]) -> Table:
             Text("\n").join([verdict, *map(Text, result_lines(report))]),
         )
     return table
+
+
+def show_devices(results: Sequence[DeviceResult], console: Console) -> None:
+    """Print the table, wrapped only where a report's text is."""
+    options = console.options.update_width(line_width(console) or _UNWRAPPED)
+    for segments in console.render_lines(devices_table(results), options, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)

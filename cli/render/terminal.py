@@ -38,10 +38,14 @@ def show(report: Report, format: str, console: Console) -> None:
         _write_utf8({"markdown": render_markdown, "json": to_json}[format](report), console)
 
 
+def line_width(console: Console) -> int | None:
+    """Return the width to wrap at, or None: piped sentences stay whole, so that grep finds them."""
+    wraps = console.is_terminal or console.file.isatty() or "COLUMNS" in os.environ
+    return min(console.width, _WIDEST) if wraps else None
+
+
 def _show_text(report: Report, console: Console) -> None:
-    # Piped sentences stay whole, so that grep finds them.
-    wraps = console.is_terminal or "COLUMNS" in os.environ
-    width = min(console.width, _WIDEST) if wraps else sys.maxsize
+    width = line_width(console) or sys.maxsize
     lines = []
     for line in report_lines(report, width):
         # A Windows pipe or a C locale cannot hold every character.

@@ -54,6 +54,12 @@ def test_completion(dbgctl, tmp_path, typed, offered):
     assert dbgctl(env={"_DBGCTL_COMPLETE": "complete_bash", **words}).stdout.split() == [offered]
 
 
+def test_completion_leaves_a_lone_folder_to_the_shell(dbgctl, tmp_path):
+    (tmp_path / "cases").mkdir()
+    words = {"COMP_WORDS": "dbgctl run-until-crash cas", "COMP_CWORD": 2}
+    assert dbgctl(env={"_DBGCTL_COMPLETE": "complete_bash", **words}).stdout.split() == []
+
+
 def test_an_error_is_a_message_and_a_remedy_on_standard_error(dbgctl):
     result = dbgctl("run-until-crash", "--json", "--", "no\x1b[31m")
     assert (result.status, result.stdout) == (2, "")
@@ -97,6 +103,13 @@ def test_colour_on_a_terminal_unless_refused(dbgctl, bundle, no_color, coloured)
     ) == coloured
 
 
+def test_sentences_wrap_on_a_terminal_with_no_colour(dbgctl, tmp_path):
+    failed = {**REPORT, "outcome": "error", "crashes": [], "error": {"message": "word " * 60}}
+    (tmp_path / "report.json").write_text(json.dumps(failed))
+    lines = dbgctl.terminal("show", tmp_path, env={"NO_COLOR": "1"}).read().splitlines()
+    assert 100 < max(map(len, lines)) <= 120
+
+
 def test_a_closed_pipe_does_not_change_the_status(dbgctl, bundle):
     reader, writer = os.pipe()
     os.close(reader)
@@ -132,6 +145,11 @@ def test_init_from_a_line_on_standard_input(dbgctl, tmp_path):
     result = dbgctl("init", "new/case", "--from-shell", "-", input="cd /w && ./r 'a b' > log\n")
     assert "`> log` is left out" in result.stderr
     assert load_scenario(tmp_path / "new/case.toml").subject.args == ("a b",)
+
+
+def test_init_into_a_new_folder(dbgctl, tmp_path):
+    assert dbgctl("init", "new/").status == 0
+    assert (tmp_path / "new/scenario.toml").is_file()
 
 
 def test_init_copies_an_example_out(dbgctl, tmp_path):

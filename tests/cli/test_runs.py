@@ -47,6 +47,11 @@ def test_no_verdict_is_also_said_on_standard_error(dbgctl, program):
     assert f"error: {json.loads(result.stdout)['error']['message']}" in result.stderr
 
 
+def test_no_verdict_is_said_once_on_a_terminal(dbgctl, program):
+    shown = dbgctl.terminal("run-until-crash", "--", program(), "7", device="local").read()
+    assert shown.count("without a crash") == 1, shown
+
+
 def test_a_lost_device_does_not_end_the_others(dbgctl, program, phone, tmp_path):
     devices = ("-s", "local", "-s", "gone:5555", "--out", "out", "--json")
     env = {"ANDROID_ADB_SERVER_PORT": phone.server.port}
@@ -55,6 +60,9 @@ def test_a_lost_device_does_not_end_the_others(dbgctl, program, phone, tmp_path)
     outcomes = [(each["device"]["serial"], each["outcome"]) for each in json.loads(result.stdout)]
     assert outcomes == [("local", "crashed"), ("gone:5555", "error")]
     assert (tmp_path / "out/local/report.json").is_file()
+    piped = result.stderr.splitlines()
+    assert [line for line in piped if line != line.rstrip()] == []
+    assert any("null-dereference" in line and "SIGSEGV" in line for line in piped), str(result)
 
 
 def test_a_shell_line_runs_in_place_on_the_phone(dbgctl, program, phone):
@@ -72,3 +80,11 @@ def test_a_shell_line_runs_in_place_on_the_phone(dbgctl, program, phone):
     assert (result.bundle / "pulled/outputs/result").read_text() == folder
     assert dbgctl("clean", device=phone).status == 0
     assert phone.shell(f"ls {folder}; rm -r {folder}").split() == ["outputs", "runner"]
+
+
+def test_the_onnx_runtime_example_on_the_phone(dbgctl, programs, phone):
+    program = programs.session_race("arm64").with_args("serial")
+    result = dbgctl("run-until-crash", "--runs", 1, *program.cli, device=phone, timeout=500)
+    assert (result.status, result.report["findings"]) == (0, []), str(result)
+    assert result.probe("xnn_create_softmax_nc_f32")["hits"] == 2
+    assert result.values("xnnpack.allocate.size")
