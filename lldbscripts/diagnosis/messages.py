@@ -70,13 +70,27 @@ def thrown(case: Case) -> Thrown:
     read = case.details.get("exception", {})
     if not aborted(case):
         return read
-    texts = [case.details.get("abort_message", ""), *map("\n".join, _streams(case))]
-    for text in texts:
+    message = case.details.get("abort_message", "")
+    # A child process's exception, or one that was only logged, is not what ended this process.
+    other_reason = message and "terminat" not in message
+    streams = [] if other_reason else ["\n".join(lines) for lines in _streams(case)]
+    for text in (message, *streams):
         match = _LIBSTDCXX.search(text) or _LIBCXX.search(text)
         if match:
             return {**_thrown("C++", match), **read}
-    java = _JAVA.search(texts[0])
+    java = _JAVA.search(message)
     return _thrown("Java", java) if java else read
+
+
+def lines_after(case: Case, message: str) -> int:
+    """Return how many lines the program printed after a message that only its output has."""
+    if case.details.get("abort_message") or case.frames_matching(r"^ggml_abort\b"):
+        return 0
+    for name in ("stderr", "stdout"):
+        lines = case.report.get("output", {}).get(name, "").rstrip().splitlines()
+        if message in lines:
+            return lines[::-1].index(message)
+    return 0
 
 
 def _thrown(language: str, match: re.Match[str]) -> Thrown:

@@ -12,6 +12,8 @@ _SYMPTOMS = (
     "buffer-overrun",
     "unsupported-instruction",
     "misaligned-access",
+    "read-only-write",
+    "division-by-zero",
     "bad-call",
     "null-dereference",
     "uncaught-exception",

@@ -165,6 +165,9 @@ def _add_source(explainer: Explainer, crash: Crash, registers: dict[str, int]) -
             slot["symbol"] = called[1]
             slot["description"] = f"The GOT slot for {called[1]} in {slot['module']}."
             return
+        if _returned(explainer.inferior, registers):
+            instruction["loaded_from"] = explainer.explain(registers["rsp"] - 8, search=False)
+            return
     value = registers.get(holder)
     for pointer in crash["pointers"].values() if value else ():
         block = pointer.get("block", {})
@@ -176,6 +179,14 @@ def _add_source(explainer: Explainer, crash: Crash, registers: dict[str, int]) -
             if value in words:
                 instruction["loaded_from"] = explainer.explain(start + word * words.index(value))
                 return
+
+
+def _returned(inferior: Inferior, registers: dict[str, int]) -> bool:
+    """Return whether x86_64 popped its pc: a call would have left a return address on top."""
+    if inferior.arch != "x86_64" or inferior.pointer(registers["rsp"] - 8) != registers["rip"]:
+        return False
+    top = inferior.region_at(inferior.pointer(registers["rsp"]) or 0)
+    return bool(inferior.regions) and (top is None or "x" not in top.permissions)
 
 
 def _add_exception(explainer: Explainer, crash: Crash, sp: int) -> None:

@@ -127,7 +127,7 @@ class Instruction(TypedDict, total=False):
     base_register: str
     effective_address: str
     extension: str
-    loaded_from: Address  # where the bad pointer was read: a GOT slot, or a freed block
+    loaded_from: Address  # where the bad pointer was read: a GOT slot, a freed block or the stack
 
 
 class Thrown(TypedDict, total=False):

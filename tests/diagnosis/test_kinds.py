@@ -31,6 +31,12 @@ VARIANTS = {
     "uncaught": ("uncaught-exception", "proven", "rank 3 is not 4"),
     "abort_in_catch": ("abort", "proven", "abort_in_catch"),
     "new_instruction": ("unsupported-instruction", None, "AMX"),
+    "underrun": ("buffer-overrun", "proven", "4 bytes before the start"),
+    "read_only": ("read-only-write", "proven", "400 bytes into"),
+    "unmapped": ("use-after-free", "possible", "unmapped"),
+    "zero_divisor": ("division-by-zero", "proven", "divide"),
+    "smashed_return": ("bad-call", "proven", "returned to 0x12345000"),
+    "text_for_return": ("bad-call", "proven", "returned to a value"),
 }
 
 

@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 from ..case import Rule
-from . import aborts, checkers, deaths, freed, instructions, mappings, overrun, pointers, stack
+from . import (
+    aborts,
+    arithmetic,
+    checkers,
+    deaths,
+    freed,
+    instructions,
+    mappings,
+    overrun,
+    pointers,
+    stack,
+    underrun,
+)
 
 RULES: tuple[Rule, ...] = (
     stack.stack_overflow,
     pointers.null_dereference,
     pointers.bad_call,
+    pointers.refused_branch,
     checkers.sanitizer_report,
     checkers.allocation_cause,
     checkers.failed_bounds_check,
     checkers.tag_mismatch,
     overrun.ran_off_mapping,
     overrun.page_start_fault,
+    underrun.ran_before_mapping,
     freed.pointer_from_freed_block,
     freed.unmapped_block,
+    freed.closed_mapping,
     freed.double_free,
     instructions.unsupported_instruction,
     instructions.misaligned_access,
     mappings.truncated_mapping,
+    mappings.read_only_write,
+    arithmetic.division_by_zero,
     aborts.uncaught_exception,
     aborts.abort,
     deaths.out_of_memory,

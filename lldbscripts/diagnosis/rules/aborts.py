@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ...report.model import Finding
 from ..case import Case
 from ..finding import finding
-from ..messages import aborted, last_words, runtime_errors, thrown
-from ..wording import signal_line, within
+from ..messages import aborted, last_words, lines_after, runtime_errors, thrown
+from ..wording import count, signal_line, within
 
 _HEAP_DAMAGE = re.compile(
     r"Scudo ERROR: (corrupted|race on chunk)|corrupt(ed)? (block|size|top|double-linked|unsorted)"
@@ -54,6 +54,12 @@ def abort(case: Case) -> Iterator[Finding]:
             "aborting frame is only the victim: the damage was done earlier, or the pointer is bad."
         )
         advice = "Run with HWASan, ASan or MTE, which stop at the write that does the damage."
+    elif lines_after(case, message) > 1:
+        summary = (
+            f"The program aborted{within(case)}, {count(lines_after(case, message), 'line')} after "
+            f"it printed: {_first_line(message)}"
+        )
+        advice = "Read the code that calls abort() there: that line may have had another reason."
     elif message:
         summary = f"The program aborted{within(case)}: {_first_line(message)}"
         advice = "The message names the check that failed: fix the input or state that it tests."

@@ -11,6 +11,9 @@ from ..case import Case
 from ..finding import finding
 from ..messages import last_words
 from ..wording import access, instruction_line, signal_line, within
+from .edges import PAGE, indexed, is_page_fault, pointer, registers_into
+from .overrun import overrun_sign
+from .underrun import underrun_sign
 
 ADVICE = (
     "Keep the block alive until its last user is done, on every thread. "
@@ -22,6 +25,7 @@ _TWICE = re.compile(
 )
 _SMALLEST_MAPPED_BLOCK = 128 * 1024  # M_MMAP_THRESHOLD in glibc's malloc.c
 _MAPPED_HEADER = 16
+_LARGEST_HOLE = 1 << 32
 
 
 def pointer_from_freed_block(case: Case) -> Iterator[Finding]:
@@ -59,16 +63,15 @@ def unmapped_block(case: Case) -> Iterator[Finding]:
     if not any(region.name.endswith("/libc.so.6") for region in case.regions):
         return
     name = case.details.get("instruction", {}).get("base_register", "")
-    pointer = case.untag(case.register(name) or 0)
-    start = max((region.end for region in case.regions if region.end <= fault), default=0)
-    end = min((region.start for region in case.regions if region.start > fault), default=0)
-    if not start < pointer <= fault or pointer % 4096 != _MAPPED_HEADER:
+    base = pointer(case) or 0
+    start, end = _hole(case, fault)
+    if not start < base <= fault or base % PAGE != _MAPPED_HEADER:
         return
-    if not _SMALLEST_MAPPED_BLOCK <= end - pointer < 1 << 32:
+    if not _SMALLEST_MAPPED_BLOCK <= end - base < _LARGEST_HOLE:
         return
     yield finding(
         "use-after-free",
-        "likely" if pointer == start + _MAPPED_HEADER else "possible",
+        "likely" if base == start + _MAPPED_HEADER else "possible",
         f"{access(case)}{within(case)} went to unmapped memory where a large heap block seems "
         "to have been.",
         [
@@ -80,6 +83,46 @@ def unmapped_block(case: Case) -> Iterator[Finding]:
         ],
         ADVICE,
     )
+
+
+def closed_mapping(case: Case) -> Iterator[Finding]:
+    """Find a pointer into a hole among the mappings, such as munmap leaves."""
+    fault, base = case.fault, pointer(case)
+    if fault is None or base is None or not is_page_fault(case) or region_at(case.regions, fault):
+        return
+    start, end = _hole(case, fault)
+    # In 32 bits any wild pointer lies among the mappings.
+    if not _LARGEST_HOLE <= start <= base <= fault or not 0 < end - base < _LARGEST_HOLE:
+        return
+    overrun = overrun_sign(case)
+    if underrun_sign(case) or (overrun and (overrun[0] != "possible" or not indexed(case))):
+        return
+    if base % PAGE == _MAPPED_HEADER and any(unmapped_block(case)):
+        return
+    starts = [name for name, at in registers_into(case, start, fault + 1).items() if not at % PAGE]
+    if not starts and (end - start >= _LARGEST_HOLE or fault - start < PAGE):
+        return
+    yield finding(
+        "use-after-free",
+        "possible",
+        f"{access(case)}{within(case)} went to a hole among the mappings, where one may have "
+        "been unmapped.",
+        [
+            signal_line(case),
+            instruction_line(case),
+            f"Nothing is mapped from {start:#x} to {end:#x}.",
+            f"{starts[0]} holds the start of a page there, as mmap returns." if starts else "",
+            "A pointer that was computed wrongly can land there too.",
+        ],
+        "Keep a mapping, such as a model's file, until the last tensor that points into it is "
+        "done. To see who unmaps it, capture the pointer with --probe and add --why.",
+    )
+
+
+def _hole(case: Case, address: int) -> tuple[int, int]:
+    start = max((region.end for region in case.regions if region.end <= address), default=0)
+    end = min((region.start for region in case.regions if region.start > address), default=0)
+    return start, end
 
 
 def double_free(case: Case) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""A mapped file that is shorter than its mapping."""
+"""A mapping that cannot serve an access: its file is too short, or it is read-only."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from ...report.model import Confidence, Finding
 from ..case import Case
 from ..finding import finding
 from ..wording import access, count, instruction_line, signal_line, within
+from .edges import is_page_fault
+from .overrun import overrun_sign
 
 _ADVICE = (
     "Check that the file was copied or downloaded whole, and that nothing rewrites it while it "
@@ -47,6 +49,36 @@ def truncated_mapping(case: Case) -> Iterator[Finding]:
             f"{region.offset}.",
         ],
         _ADVICE,
+    )
+
+
+def read_only_write(case: Case) -> Iterator[Finding]:
+    """Find a write to memory that may only be read."""
+    fault = case.fault
+    if fault is None or case.code != "SEGV_ACCERR" or not is_page_fault(case):
+        return
+    region = region_at(case.regions, fault)
+    if region is None or not region.permissions.startswith("r-"):
+        return
+    overrun = overrun_sign(case)
+    if overrun and overrun[0] != "possible":
+        return
+    if case.details.get("instruction", {}).get("access") == "read":
+        return  # the page was opened after the fault
+    address = case.details.get("fault", {})
+    what = address.get("symbol") or region.name or "an anonymous mapping"
+    yield finding(
+        "read-only-write",
+        case.seen,
+        f"A write{within(case)} went to read-only memory, in {what}.",
+        [
+            signal_line(case),
+            instruction_line(case),
+            f"It is {count(fault - region.start)} into the {region.permissions[:3]} mapping "
+            f"{region.start:#x}-{region.end:#x}.",
+        ],
+        "Copy a constant or a mapped model's weights before changing them, or map the file with "
+        "PROT_WRITE and MAP_PRIVATE. If the code should not write there, its pointer is wrong.",
     )
 
 

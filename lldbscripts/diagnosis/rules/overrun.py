@@ -11,16 +11,22 @@ from ...report.model import Confidence, Finding
 from ..case import Case
 from ..finding import finding
 from ..wording import access, count, instruction_line, signal_line, within
-from .pointers import jumped
-from .stack import overflow_sign
+from .edges import (
+    LARGEST_GUARD,
+    ONE_STEP,
+    PAGE,
+    indexed,
+    is_page_fault,
+    landing,
+    pointer,
+    registers_into,
+)
+from .underrun import underrun_sign
 
 ADVICE = (
     "Compare the buffer's size with the length or shape that the code was given. For a model's "
     "input, that is the tensor's element count times its element size."
 )
-_PAGE = 4096
-_ONE_STEP = 64  # how far past the end a vectorized loop's first bad access can land
-_LARGEST_GUARD = 64 * 1024
 _LIBRARY = re.compile(r"\.so[.\d]*$|^\[v")
 
 
@@ -34,18 +40,13 @@ class _Buffer(NamedTuple):
 
 def ran_off_mapping(case: Case) -> Iterator[Finding]:
     """Find a fault just past a block or mapping, and the registers that lead there from it."""
-    fault = case.fault
-    if fault is None or not _is_page_fault(case):
+    found = overrun_sign(case)
+    if found is None:
         return
-    here = region_at(case.regions, fault)
-    below = next((region for region in reversed(case.regions) if region.end <= fault), None)
-    if below is None or "r" not in below.permissions or (here and here.start != below.end):
-        return
-    buffer = _buffer(case, below)
-    inside = _registers_into(case, buffer)
-    confidence = _confidence(case, below, here, inside)
-    if confidence is None:
-        return
+    confidence, buffer = found
+    fault = case.fault or 0
+    here, mapping = region_at(case.regions, fault), region_at(case.regions, buffer.start)
+    inside = registers_into(case, buffer.start, buffer.end)
     past = fault - buffer.end
     ran = "may have run" if confidence == "possible" else "ran"
     yield finding(
@@ -53,26 +54,56 @@ def ran_off_mapping(case: Case) -> Iterator[Finding]:
         confidence,
         f"{access(case)}{within(case)} {ran} off the end of the {buffer.end - buffer.start}-byte "
         f"{buffer.noun} at {buffer.start:#x}: it faulted {count(past)} past the end "
-        f"(offset {fault - buffer.start}), {_landing(here)}.",
+        f"(offset {fault - buffer.start}), {landing(here)}.",
         [
             signal_line(case),
             instruction_line(case),
             f"The {buffer.noun} is {buffer.start:#x}-{buffer.end:#x}"
-            + (f", in {below.name}." if below.name else "."),
+            + (f", in {mapping.name}." if mapping and mapping.name else "."),
             *(
                 f"{name} points into it, {count(buffer.end - value)} before its end."
                 for name, value in sorted(inside.items(), key=lambda each: each[1])[:4]
             ),
+            "A mapping that began there and was unmapped would fault in the same way."
+            if confidence == "possible" and here is None
+            else "",
         ],
         ADVICE,
     )
 
 
-def _is_page_fault(case: Case) -> bool:
-    if case.signal != "SIGSEGV" or case.code not in ("SEGV_MAPERR", "SEGV_ACCERR", ""):
-        return False
-    explained = any("GWP-ASan" in cause for cause in case.details.get("causes", []))
-    return not (explained or jumped(case) or overflow_sign(case))
+def overrun_sign(case: Case) -> tuple[Confidence, _Buffer] | None:
+    """Return how sure an overrun is and the buffer that it left, or None."""
+    fault = case.fault
+    if fault is None or not is_page_fault(case):
+        return None
+    here = region_at(case.regions, fault)
+    below = next((region for region in reversed(case.regions) if region.end <= fault), None)
+    if below is None or "r" not in below.permissions or (here and here.start != below.end):
+        return None
+    underrun = underrun_sign(case)
+    if underrun and underrun[0] != "possible":
+        return None
+    origin = _origin(case, below)
+    if origin:
+        return case.seen, _Buffer(origin.start, origin.end, "mapping")
+    buffer = _buffer(case, below)
+    confidence = _confidence(case, below, here, registers_into(case, buffer.start, buffer.end))
+    return (confidence, buffer) if confidence else None
+
+
+def _origin(case: Case, below: Region) -> Region | None:
+    """Return the base register's mapping, if a loop ran on from it through its neighbours."""
+    base, edge = pointer(case), below.start
+    if base is None or (case.fault or 0) - below.end >= ONE_STEP:
+        return None
+    for region in reversed([region for region in case.regions if region.start < below.start]):
+        if region.end != edge or "r" not in region.permissions or base >= edge:
+            break
+        if base >= region.start:
+            return region
+        edge = region.start
+    return None
 
 
 def _buffer(case: Case, below: Region) -> _Buffer:
@@ -83,16 +114,6 @@ def _buffer(case: Case, below: Region) -> _Buffer:
     return _Buffer(below.start, below.end, "mapping")
 
 
-def _registers_into(case: Case, buffer: _Buffer) -> dict[str, int]:
-    registers = case.details.get("registers", {})
-    values = {name: case.untag(int(value, 16)) for name, value in registers.items()}
-    return {
-        name: value
-        for name, value in values.items()
-        if buffer.start <= value < buffer.end and not name.endswith("_base")
-    }
-
-
 def _confidence(
     case: Case, below: Region, here: Region | None, inside: dict[str, int]
 ) -> Confidence | None:
@@ -100,40 +121,40 @@ def _confidence(
     if instruction.get("base_register") in inside:
         return case.seen
     distance = (case.fault or 0) - below.end
-    if distance >= _PAGE or _LIBRARY.search(below.name):
+    if distance >= PAGE or _LIBRARY.search(below.name):
         return None
     # The start of a freed or closed mapping also lies just past its neighbour, so something more
     # must lead here from the buffer: a register, or an allocator's block that ends here.
-    led = bool(inside) or "block_before" in case.details.get("fault", {})
+    # An array that itself starts past the end is another buffer, or else a row too many.
+    apart = indexed(case) and (pointer(case) or 0) >= below.end
+    block = "block_before" in case.details.get("fault", {})
+    led = block or (bool(inside) and not apart)
     first_touch = distance < instruction.get("size", 16)
     above = next((region.start for region in case.regions if region.start > below.end), 2**64)
-    narrow = (here.end if here else above) - below.end <= _LARGEST_GUARD
+    narrow = (here.end if here else above) - below.end <= LARGEST_GUARD
     if here and here.permissions.startswith("---"):
-        if (led and distance < _ONE_STEP) or (narrow and first_touch):
-            return case.seen
+        if (led and distance < ONE_STEP) or (narrow and first_touch):
+            return "likely" if apart and not block else case.seen
         if led and narrow:
             return "likely"
         # A loop over rows lands further in, and may have kept no pointer to where it began.
-        return "possible" if first_touch or (narrow and distance < _PAGE // 2) else None
+        return "possible" if first_touch or (narrow and distance < PAGE // 2) else None
+    # No code means to write to a library's first bytes, and large blocks are mapped below them.
+    if here and first_touch and not here.offset and "module" in case.details.get("fault", {}):
+        return "possible" if apart else "likely"
     if led and first_touch:
-        return "likely"
+        return "possible" if here or apart else "likely"
     return "possible" if here is None and narrow and first_touch else None
-
-
-def _landing(here: Region | None) -> str:
-    if here is None:
-        return "where nothing is mapped"
-    return "in a guard page" if here.permissions.startswith("---") else "in read-only memory"
 
 
 def page_start_fault(case: Case) -> Iterator[Finding]:
     """Find, with no memory map, a fault at the very start of an inaccessible page."""
     fault = case.fault
-    if fault is None or case.regions or not _is_page_fault(case):
+    if fault is None or case.regions or not is_page_fault(case):
         return
     tagged = fault != int(case.details["fault_address"], 16)
     protected = case.code == "SEGV_ACCERR"
-    if fault < 0x10000 or fault % _PAGE >= (16 if protected and tagged else 1):
+    if fault < 0x10000 or fault % PAGE >= (16 if protected and tagged else 1):
         return
     if not (tagged or protected):
         return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ...process.maps import region_at
@@ -13,6 +14,12 @@ from ..wording import access, instruction_line, place, signal_line, within
 _NULL_PAGE = 4096
 _NEVER_MAPPED = 0x8000  # the lowest vm.mmap_min_addr in use on Android
 _LARGEST_OFFSET = 1 << 24
+_X86_BRANCH = re.compile(r"(?:notrack |bnd |rep )?(ret|(?:call|jmp) (r\w+))$")
+_SMASHED = "Its saved return address was overwritten: look for an overrun of a local array."
+_BAD_TARGET = (
+    "Check where the function pointer is set: a failed dlsym, an unset callback, a library "
+    "already unloaded, or the vtable of a destroyed object."
+)
 
 
 def null_dereference(case: Case) -> Iterator[Finding]:
@@ -36,7 +43,7 @@ def null_dereference(case: Case) -> Iterator[Finding]:
 
 def _null_confidence(case: Case, fault: int) -> Confidence | None:
     base = case.register(case.details.get("instruction", {}).get("base_register", ""))
-    if base == 0 and fault < _LARGEST_OFFSET:
+    if base == 0 and fault < _LARGEST_OFFSET and not region_at(case.regions, fault):
         return case.seen
     if fault >= _NEVER_MAPPED or (base or 0) >= _NEVER_MAPPED:
         return None
@@ -80,9 +87,10 @@ def bad_call(case: Case) -> Iterator[Finding]:
     slot = case.details.get("instruction", {}).get("loaded_from", {})
     lr = case.register("lr")
     returned = lr is not None and case.untag(lr) == fault
-    if returned:
+    popped = "address" in slot and int(slot["address"], 16) + 8 == case.register("rsp")
+    if returned or popped:
         summary = f"A function returned to {fault:#x}, {_target(case, fault)}."
-        advice = "Its saved return address was overwritten: look for an overrun of a local array."
+        advice = _SMASHED
     elif fault == 0 and "module" in slot:
         name = slot.get("symbol", "an imported function")
         summary = f"{caller or 'The program'} called {name}, which no loaded library defines."
@@ -93,10 +101,7 @@ def bad_call(case: Case) -> Iterator[Finding]:
     else:
         what = "a null function pointer" if fault == 0 else f"{fault:#x}, {_target(case, fault)}"
         summary = f"{caller or 'The program'} called {what}."
-        advice = (
-            "Check where the function pointer is set: a failed dlsym, an unset callback, a library "
-            "already unloaded, or the vtable of a destroyed object."
-        )
+        advice = _BAD_TARGET
     yield finding(
         "bad-call",
         case.seen,
@@ -109,6 +114,21 @@ def bad_call(case: Case) -> Iterator[Finding]:
         ],
         advice,
     )
+
+
+def refused_branch(case: Case) -> Iterator[Finding]:
+    """Find a branch to a non-canonical address, which x86_64 stops before it is taken."""
+    branch = _X86_BRANCH.match(case.details.get("instruction", {}).get("text", ""))
+    if not branch or case.signal != "SIGSEGV" or case.code != "SI_KERNEL":
+        return
+    where = next(filter(None, map(place, case.frames[:1])), "A function")
+    target = case.register(branch[2] or "")
+    if target is None:
+        summary, advice = f"{where} returned to a value that is no address.", _SMASHED
+    else:
+        summary, advice = f"{where} called {target:#x}, which is no address.", _BAD_TARGET
+    evidence = [signal_line(case), instruction_line(case)]
+    yield finding("bad-call", case.seen, summary, evidence, advice)
 
 
 def _target(case: Case, address: int) -> str:

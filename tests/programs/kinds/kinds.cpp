@@ -44,6 +44,8 @@ OPAQUE T hide(T value) {
 OPAQUE int read_value(const Node* node) { return node->value; }
 OPAQUE int count_sides(const shapes::Shape* shape) { return shape->sides() + 1; }
 OPAQUE int call(int (*function)()) { return function() + 1; }
+OPAQUE int element(const int* values, long index) { return values[index]; }
+OPAQUE int divide(int total, int parts) { return total / parts; }
 OPAQUE int answer() { return 42; }
 
 OPAQUE void fill(volatile int* values, size_t count) {
@@ -78,6 +80,42 @@ static void guard_page(bool ok) {
   char* block = map(size + 2 * page, PROT_NONE) + page;
   mprotect(block, size, PROT_READ | PROT_WRITE);
   std::thread(fill, reinterpret_cast<int*>(block), size / 4 + (ok ? 0 : 10)).join();
+}
+
+static char* after_guard() {
+  const size_t page = sysconf(_SC_PAGESIZE);
+  char* block = map(3 * page, PROT_NONE) + page;
+  mprotect(block, page, PROT_READ | PROT_WRITE);
+  return block;
+}
+
+static void underrun(bool ok) { element(reinterpret_cast<int*>(after_guard()), ok ? 0 : -1); }
+
+static void read_only(bool ok) {
+  int* weights = reinterpret_cast<int*>(map(65536, ok ? PROT_READ | PROT_WRITE : PROT_READ));
+  fill(weights + 100, 10);
+}
+
+static void unmapped(bool ok) {
+  char* model = map(3 << 20, PROT_READ) + (1 << 20);
+  if (!ok) munmap(model, 1 << 20);
+  element(reinterpret_cast<int*>(model), 5000);
+}
+
+static void zero_divisor(bool ok) { divide(7, ok); }
+
+OPAQUE void return_to(uintptr_t address) {
+  *(static_cast<volatile uintptr_t*>(__builtin_frame_address(0)) + 1) = address;
+}
+
+static void smashed_return(bool ok) {
+  if (!ok) return_to(0x12345000);
+  hide(ok);
+}
+
+static void text_for_return(bool ok) {
+  if (!ok) return_to(UINTPTR_MAX / 255 * 'A');
+  hide(ok);
 }
 
 static void heap_overrun(bool ok) { fill(static_cast<int*>(malloc(48)), ok ? 12 : 13); }
@@ -225,7 +263,8 @@ int main(int argc, char** argv) {
       CASE(huge_local),      CASE(null_call),        CASE(data_call),        CASE(missing_import),
       CASE(new_instruction), CASE(trap),             CASE(misaligned),       CASE(truncated),
       CASE(failed_assert),   CASE(uncaught),         CASE(silent_uncaught),  CASE(abort_in_catch),
-      CASE(signalled),       CASE(large_overrun),
+      CASE(signalled),       CASE(large_overrun),    CASE(underrun),         CASE(read_only),
+      CASE(unmapped),        CASE(zero_divisor),     CASE(smashed_return),   CASE(text_for_return),
   };
   const bool ok = argc > 1 && argv[argc - 1] == std::string("ok");
   for (int i = 1; i < argc - ok; i++) {

@@ -1,0 +1,78 @@
+"""Crashes that resemble another kind, as captured data."""
+
+import pytest
+
+from lldbscripts.diagnosis import diagnose
+from lldbscripts.diagnosis.rules import RULES
+from lldbscripts.report.model import new_report
+
+LOW, EDGE, HIGH = 0x7F00_0000_0000, 0x7F00_0001_0000, 0x7F00_0001_1000
+INDEXED, PLAIN = "mov dword ptr [rdi + 4*rax], ecx", "mov dword ptr [rdi], ecx"
+
+
+def judged(stderr="", **crash):
+    report = new_report("live", "crashed")
+    report["crashes"] = [{"abi": "x86_64", "frames": [], **crash}]
+    report["output"] = {"stderr": stderr}
+    found = diagnose(report, RULES)
+    assert "notes" not in report
+    return found
+
+
+def at_edge(middle, text, base, address=EDGE, fault=None, **registers):
+    """Return the kinds for a write between two buffers, where `middle` or nothing is mapped."""
+    regions = [(LOW, EDGE, "rw-p"), (EDGE, HIGH, middle), (HIGH, HIGH + 0x20000, "rw-p")]
+    found = judged(
+        signal="SIGSEGV",
+        code="SEGV_ACCERR" if middle else "SEGV_MAPERR",
+        fault_address=hex(address),
+        fault=fault or {},
+        memory_map=[{"start": hex(a), "end": hex(b), "permissions": p} for a, b, p in regions if p],
+        instruction={"text": text, "access": "write", "size": 4, "base_register": "rdi"},
+        registers={name: hex(value) for name, value in {"rdi": base, **registers}.items()},
+    )
+    return [(each["kind"], each["confidence"]) for each in found], found
+
+
+def test_a_write_to_read_only_weights_beside_its_input():
+    assert at_edge("r--p", INDEXED, EDGE, rsi=LOW)[0] == [("read-only-write", "proven")]
+
+
+def test_an_overrun_into_read_only_memory():
+    assert at_edge("r--p", INDEXED, LOW)[0] == [("buffer-overrun", "proven")]
+    library = {"module": "libm.so"}
+    assert at_edge("r--p", PLAIN, EDGE, fault=library)[0] == [("buffer-overrun", "likely")]
+
+
+def test_an_array_that_starts_in_a_hole():
+    kinds, _ = at_edge("", INDEXED, EDGE, rsi=LOW)
+    assert kinds == [("use-after-free", "possible"), ("buffer-overrun", "possible")]
+    assert at_edge("", PLAIN, EDGE, rsi=LOW)[0] == [("buffer-overrun", "likely")]
+
+
+@pytest.mark.parametrize(
+    ("base", "words"), [(HIGH, "4096 bytes before the start"), (HIGH + 0x10000, "off the end")]
+)
+def test_a_guard_page_that_two_buffers_share(base, words):
+    [found] = at_edge("---p", INDEXED, base)[1]
+    assert words in found["summary"]
+
+
+@pytest.mark.parametrize(("rax", "kinds"), [("0x7", ["division-by-zero"]), ("0x80000000", [])])
+def test_a_division_whose_divisor_is_in_memory(rax, kinds):
+    instruction = {"text": "idiv dword ptr [rsp + 0x28]"}
+    found = judged(
+        signal="SIGFPE", code="FPE_INTDIV", instruction=instruction, registers={"rax": rax}
+    )
+    assert [each["kind"] for each in found] == kinds
+
+
+def test_a_child_s_exception_does_not_explain_an_assertion():
+    stderr = "terminate called after throwing an instance of 'std::range_error'\n"
+    [found] = judged(stderr, signal="SIGABRT", abort_message="Assertion `n' failed.")
+    assert found["kind"] == "abort"
+
+
+def test_an_old_line_is_not_given_as_the_reason_for_an_abort():
+    [found] = judged("Check failed: cache\nretrying\nloaded\n", signal="SIGABRT")
+    assert "2 lines after it printed" in found["summary"]
