@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ..report.model import Crash
 
 _NEAR = 256  # how far into an object, or into its vtable, a faulting access is looked for
+_MEMBERS = 16
+_REACH = 1 << 20  # how far past a mapping a pointer that ran off it may be
 
 
 class Pointee(TypedDict, total=False):
@@ -26,6 +28,7 @@ class Pointee(TypedDict, total=False):
     freed: bool
     touched: bool  # the crashing thread's registers or fault lead to it
     followed: bool  # the faulting access went through its first word
+    wild_member: list[str]  # the offset and value of a word that faulted and leads nowhere near
 
 
 def object_at(inferior: Inferior, pointer: int) -> Dynamic | None:
@@ -50,7 +53,29 @@ def describe_pointee(inferior: Inferior, pointer: int, crash: Crash | None = Non
     if crash is not None:
         found["followed"] = not found["vtable"] and _faults_near(inferior, crash, first or 0)
         found["touched"] = found["followed"] or touches(inferior, crash, pointer)
+        wild = _wild_member(inferior, crash, pointer)
+        if wild:
+            found["wild_member"] = [hex(number) for number in wild]
     return found
+
+
+def _wild_member(inferior: Inferior, crash: Crash, pointer: int) -> tuple[int, int] | None:
+    """Return the word that a crash went through, unless it is null or just ran off a mapping."""
+    instruction = crash.get("instruction", {})
+    text = instruction.get("text", "")
+    # x86_64 stops a branch to a non-canonical address at the branch, and names no address.
+    refused = crash.get("code") == "SI_KERNEL" and ("call " in text or "jmp " in text)
+    target = crash.get("registers", {}).get(text.rpartition(" ")[2])
+    memory = Memory(inferior)
+    for offset in range(0, _MEMBERS * inferior.word, inferior.word):
+        word = memory.pointer(pointer + offset) or 0
+        plain = inferior.untag(word)
+        if not word or any(r.start <= plain < r.end + _REACH for r in inferior.regions):
+            continue
+        read = instruction.get("effective_address") == hex(pointer + offset)
+        if _faults_near(inferior, crash, word) or (refused and (read or target == hex(word))):
+            return offset, word
+    return None
 
 
 def touches(inferior: Inferior, crash: Crash, pointer: int) -> bool:

@@ -87,6 +87,8 @@ MORE_FAULTY = {
     ),
     "live allocator": (sample(samples.allocators, "null"), ["null-dereference"], []),
     "unused dead allocator": (sample(samples.allocators, "null-after"), ["null-dereference"], []),
+    "unrelated abort": (sample(samples.allocators, "abort-after"), ["abort"], ["nothing ties"]),
+    "unrelated to a race": (sample(samples.allocators, "race-null"), ["null-dereference"], []),
     "status": (
         sample(samples.allocators, "uninitialized"),
         ["runtime-error"],
@@ -170,6 +172,15 @@ def test_qnn_device_that_cannot_be_created(dbgctl, stripped):
 
     assert result.status == 0, result
     assert_found(result, ["qnn-setup"], ["14001", "'/vendor/dsp:.'", "only splits at ';'"])
+
+
+@pytest.mark.parametrize(("mode", "blamed"), [("plain-reused", ["likely"]), ("arena-full", [])])
+def test_a_context_with_no_vtable(dbgctl, mode, blamed):
+    result = run(dbgctl, samples.allocators(mode))
+
+    assert result.status == 1, result
+    dangling = [each for each in result.report["findings"] if each["kind"] == "dangling-allocator"]
+    assert [each["confidence"] for each in dangling] == blamed, result
 
 
 def test_missing_kernel_is_named_without_the_log(dbgctl):

@@ -8,8 +8,9 @@ from typing import Any
 
 from ...report.model import Confidence, Finding, Hit
 from ..case import Case, frame_matches
-from ..finding import finding
+from ..finding import addendum, finding
 from ..messages import aborted, last_words
+from ..rules.pointers import jumped
 from ..wording import place, signal_line
 from .failures import called_from, returned_errors
 
@@ -32,18 +33,24 @@ _ORT_CALLBACK = r"onnxruntime.*xnn_(aligned_)?(de|re)?allocate"
 _XNNPACK = r"(?<![A-Za-z])xnn_[a-z]"
 _DAMAGE = r"(?i)free\b|malloc|realloc|corrupt|scudo|pure.virtual|onnxruntime"
 _TOP = 3  # frames
+_NULL_PAGE = 4096
 
 
 def dead_context(case: Case) -> Iterator[Finding]:
     """Find a kept context that is dead, and the race that led to it."""
     allocators = case.facts("xnnpack").get("allocators", [])
     for kept in allocators:
-        death = _death(kept)
-        if death:
-            confidence = _confidence(case, kept, death[1])
-            yield _dangling(case, kept, death[0], confidence)
-            yield from _race(case, kept["pointer"], confidence)
+        death = _death(case, kept)
+        if not death:
+            continue
+        confidence = _confidence(case, kept, death[1])
+        if confidence == "possible" and _ended_itself(case) and not _near_runtime(case, kept):
+            unused = f"XNNPACK holds the allocator context {kept['pointer']}, which seems destroyed"
+            yield addendum("abort", [f"{unused}; nothing ties that to this abort."])
             return
+        yield _dangling(case, kept, death[0], confidence)
+        yield from _race(case, kept["pointer"], confidence)
+        return
     for hit in [hit for hit in case.hits(CALLBACK) if "dead" in hit["values"]][:1]:
         context = hit["values"]["dead"]
         yield finding(
@@ -55,23 +62,28 @@ def dead_context(case: Case) -> Iterator[Finding]:
         )
         yield from _race(case, context, case.seen)
         return
-    for kept in allocators if _may_follow_a_race(case) else ():
-        yield from _race(case, kept["pointer"], "possible")
+    for kept in allocators:
+        if _near_runtime(case, kept):
+            yield from _race(case, kept["pointer"], "possible")
     if not allocators and not case.values(CONTEXT):
         yield from _from_frames(case)
 
 
-def _may_follow_a_race(case: Case) -> bool:
-    """Return whether a race can be behind a crash although the kept context looks alive.
-
-    The program's own call of abort() has a reason of its own.
-    """
-    in_runtime = any("onnxruntime" in frame.get("module", "") for frame in case.frames)
+def _near_runtime(case: Case, kept: dict[str, Any]) -> bool:
+    """Return whether a crash is in the runtime, in the heap, or after a call that went astray."""
+    modules = [frame.get("module", "") for frame in case.frames]
+    # XNNPACK may be linked into the program, whose own call of abort() has a reason of its own.
+    in_library = kept.get("library") in modules and not aborted(case)
+    in_runtime = in_library or any("onnxruntime" in module for module in modules)
     damage = re.search(_DAMAGE, last_words(case)) or case.frames_matching(_DAMAGE)
-    return bool(not aborted(case) or in_runtime or damage or case.frames_matching(_XNNPACK))
+    return bool(in_runtime or damage or case.frames_matching(_XNNPACK) or jumped(case))
 
 
-def _death(kept: dict[str, Any]) -> tuple[str, bool] | None:
+def _ended_itself(case: Case) -> bool:
+    return aborted(case) or case.signal in ("SIGILL", "SIGTRAP", "SIGFPE")
+
+
+def _death(case: Case, kept: dict[str, Any]) -> tuple[str, bool] | None:
     """Return the sign that a context is dead, and whether it leaves no doubt."""
     first, old = kept.get("first_word"), kept["old_vtable"]
     if old != "0x0" and first and not kept["vtable"]:
@@ -83,8 +95,16 @@ def _death(kept: dict[str, Any]) -> tuple[str, bool] | None:
     if old not in ("0x0", first) and first:
         now = kept.get("type", "another class")
         return f"Its vtable pointer was {old}, and is now that of {now}.", kept["in_callback"]
-    if not kept["vtable"] and kept["in_callback"] and kept["followed"]:
-        return f"The callback faulted on its first word, {first}, which is no vtable.", False
+    # A call that went astray leaves no frame of the callback, if that was its last act.
+    called = jumped(case) and any(f.get("module") == kept["library"] for f in case.frames[1:2])
+    if not kept["vtable"] and (kept["in_callback"] or called) and "wild_member" in kept:
+        offset, word = (int(number, 16) for number in kept["wild_member"])
+        if offset == 0:
+            return f"The callback faulted on its first word, {first}, which is no vtable.", False
+        # A member that could once have been a pointer may dangle in a context that is alive.
+        if case.untag(word) >> 48:
+            where = f"The callback faulted on the word at offset {offset:#x} of it, {word:#x}"
+            return f"{where}, which no pointer can be: it was overwritten.", False
     return None
 
 
@@ -93,7 +113,10 @@ def _confidence(case: Case, kept: dict[str, Any], certain: bool) -> Confidence:
     # A register may still hold the context from its deletion, so that alone shows nothing.
     passed = kept["touched"] and any(f.get("module") == kept["library"] for f in case.frames[:_TOP])
     called = any("dead" in hit["values"] for hit in case.hits(CALLBACK))
-    if kept["in_callback"] or kept["followed"] or passed or in_xnnpack or called or _rivals(case):
+    own_reason = _ended_itself(case) or (case.fault is not None and case.fault < _NULL_PAGE)
+    raced = _rivals(case) and (_near_runtime(case, kept) or not own_reason)
+    faulted = kept["followed"] or "wild_member" in kept
+    if kept["in_callback"] or faulted or passed or in_xnnpack or called or raced:
         return case.seen if certain else "likely"
     return "possible"  # dead, but nothing shows that XNNPACK used it again
 

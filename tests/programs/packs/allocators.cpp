@@ -6,8 +6,15 @@
 //   after-many     it is freed after more softmax calls than any hit budget allows
 //   null           it stays alive, and the program dereferences a null pointer
 //   null-after     it is freed and never used again, and the program dereferences a null pointer
+//   abort-after    the same, but the program aborts
+//   race-null      as in race, but it is never used again, and the program dereferences null
+//   plain-reused   the context is a plain struct, whose memory now holds text
+//   arena-full     the context is a live arena, whose cursor runs into a guard page
 //   uninitialized  softmax is created with no xnn_initialize
 
+#include <sys/mman.h>
+
+#include <cstring>
 #include <string>
 #include <thread>
 
@@ -27,6 +34,23 @@ static void initialize_with_virtual_free(Allocator* allocator) {
   require(xnn_initialize(&table) == xnn_status_success, "xnn_initialize");
 }
 
+struct Arena {
+  char* cursor;
+  size_t* used;
+};
+
+static void initialize_with_arena(Arena* arena) {
+  xnn_allocator table{};
+  table.context = arena;
+  table.aligned_allocate = [](void* context, size_t, size_t size) -> void* {
+    auto* arena = static_cast<volatile Arena*>(context);
+    *arena->used += size;
+    *arena->cursor = 0;
+    return arena->cursor;
+  };
+  require(xnn_initialize(&table) == xnn_status_success, "xnn_initialize");
+}
+
 int* volatile nowhere;
 
 int main(int argc, char** argv) {
@@ -35,11 +59,17 @@ int main(int argc, char** argv) {
   xnn_operator_t softmax = nullptr;
   if (mode == "uninitialized") return create_with(xnn_create_softmax_nc_f32, &softmax) == 0;
 
-  if (mode == "race" || mode == "two-offers") {
+  if (mode == "plain-reused" || mode == "arena-full") {
+    void* guard = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    Arena* volatile arena = new Arena{static_cast<char*>(guard), new size_t};
+    initialize_with_arena(arena);
+    if (mode == "plain-reused") std::memset(&arena->used, 'a', sizeof arena->used);
+  } else if (mode == "race" || mode == "race-null" || mode == "two-offers") {
     Allocator* volatile other = new Allocator;
     std::thread(initialize_xnnpack, kept).join();
     std::thread(initialize_xnnpack, other).join();
-    delete (mode == "race" ? kept : other);
+    delete (mode == "two-offers" ? other : kept);
+    if (mode == "race-null") return std::puts("on") + *nowhere;
   } else if (mode == "in-delete") {
     initialize_with_virtual_free(kept);
     create_with(xnn_create_softmax_nc_f32, &softmax);
@@ -51,6 +81,7 @@ int main(int argc, char** argv) {
     std::printf("alignment=%#zx size=%#zx\n", kept->last_alignment, kept->last_size);
     std::fflush(stdout);
     if (mode != "null") delete kept;
+    if (mode == "abort-after") std::abort();
     if (mode != "after-many") return std::puts("on") + *nowhere;
   }
   create_and_delete_softmax();
