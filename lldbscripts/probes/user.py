@@ -15,6 +15,12 @@ class Unreadable(str):
     """Why an operand has no value."""
 
 
+class _Negative(int):
+    """The bits of a signed variable that is below zero. They are recorded as they are."""
+
+    bits: int
+
+
 def add_probe(engine: Engine, spec: ProbeSpec) -> Probe:
     """Return the probe that a spec describes, armed, with the one that it is under."""
     under = spec.get("under")
@@ -65,12 +71,20 @@ class _Reading:
         self._call.deferred = True
         if not self._take("argument", "register", "number"):
             return
-        if self._needs("return") and not self._call.on_return(lambda _: self._finish()):
-            for operand in self._needs("return"):
-                self._read[operand] = Unreadable("the call's return address is not known here")
+        obstacle = self._await_return() if self._needs("return") else None
+        if obstacle:
+            self._read.update(dict.fromkeys(self._needs("return"), obstacle))
             self._take()
         if self._needs("variable"):
             self._call.after_prologue(lambda _: self._variables())
+
+    def _await_return(self) -> Unreadable | None:
+        """Ask for the call's return, or say why there is nothing to read at it."""
+        if self._call.frame.returns_float():
+            return Unreadable("the function returns a float, not an integer or a pointer")
+        if not self._call.on_return(lambda _: self._finish()):
+            return Unreadable("the call's return address is not known here")
+        return None
 
     def _variables(self) -> None:
         if not self._take("variable"):
@@ -104,7 +118,11 @@ class _Reading:
         if unreadable:
             self._call.note("condition", f"not tested: {unreadable}")
             return True
-        if isinstance(left, int) and isinstance(right, int) and right < 0:
+        if isinstance(right, _Negative):
+            right = _signed(right, right.bits)
+        if isinstance(left, _Negative) and isinstance(right, int) and right < 2 ** (left.bits - 1):
+            left = _signed(left, left.bits)
+        elif isinstance(left, int) and isinstance(right, int) and right < 0:
             left = _signed(left, 32 if left < 2**32 else 64)
         return clause.test(left, right)
 
@@ -123,7 +141,7 @@ class _Reading:
 
 
 def _signed(number: int, bits: int) -> int:
-    return number - 2**bits if number >= 2 ** (bits - 1) else number
+    return number - 2**bits if number >= 2 ** (bits - 1) else int(number)
 
 
 def _read(call: Call, operand: Operand) -> int | str:
@@ -159,6 +177,10 @@ def _read_variable(call: Call, operand: Operand) -> int | str:
     found = call.frame.typed(name)
     if found is None:
         return Unreadable(f"there is no variable {name} here, or it is optimized out")
+    if found.signed and found.value and found.value >> 8 * found.size - 1:
+        negative = _Negative(found.value)
+        negative.bits = 8 * found.size
+        return negative
     if found.value is not None:
         return found.value
     if found.summary:

@@ -18,6 +18,7 @@ class Typed(NamedTuple):
     size: int
     type: str
     summary: str | None = None
+    signed: bool = False
 
 
 class StackFrame:
@@ -72,7 +73,13 @@ class StackFrame:
             value.GetByteSize(),
             value.GetTypeName() or "",
             value.GetSummary(),
+            bool(value.GetType().GetCanonicalType().GetTypeFlags() & lldb.eTypeIsSigned),
         )
+
+    def returns_float(self) -> bool:
+        """Return whether the debug info says that the function returns a floating-point number."""
+        result = self.frame.GetFunction().GetType().GetFunctionReturnType()
+        return bool(result.GetCanonicalType().GetTypeFlags() & lldb.eTypeIsFloat)
 
     def prologue_to_wait_for(self) -> int:
         """Return, at a function's entry, how many bytes on its arguments can be read by name.

@@ -68,6 +68,13 @@ def test_a_condition_on_the_result_and_a_variable_without_debug_info(probe):
     assert "--symbols" in unavailable(result, "named")
 
 
+def test_a_signed_variable_in_a_condition_and_a_float_result(probe):
+    spec = {"at": "scaled", "capture": {"step": "step", "half": "return"}, "when": "step < 0"}
+    result = probe(["signs"], spec, flags="-g -O2")
+    assert result.values("step") == ["0xfff7"], result
+    assert "float" in unavailable(result, "half")
+
+
 def test_returns_are_matched_across_threads_and_recursion(probe):
     result = probe(["threads"], {"at": "depth", "capture": {"n": "arg1", "r": "return"}})
     hits = result.report["history"]

@@ -29,6 +29,7 @@ KEEP long outer(long n) { return leaf(n) + 1; }
 KEEP long depth(long n) { return n ? (sink = depth(n - 1)) + 1 : 0; }
 KEEP long many(long, long, long, long, long, long, long, long, long ninth) { return sink = ninth; }
 KEEP long thrower(long n) { return n ? throw n : leaf(7); }
+KEEP double scaled(short step) { return (sink = step) * 0.5; }
 KEEP void crash() { *reinterpret_cast<volatile int*>(0x10) = 1; }
 }
 
@@ -41,6 +42,9 @@ int main(int argc, char** argv) {
     cache.insert(6000, "second");
     cache.insert(7, "x-ray");
     many(1, 2, 3, 4, 5, 6, 7, 8, 0x99);
+  } else if (what == "signs") {
+    scaled(3);
+    scaled(-9);
   } else if (what == "threads") {
     std::vector<std::thread> threads;
     for (int i = 0; i < 4; i++) threads.emplace_back([] { depth(5); });
