@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..diagnosis.case import Case
+from ..explain.address import Explainer
 from ..explain.memory import Memory
 from ..layouts.pointee import describe_pointee, object_at
 from ..layouts.references import data_used_by
@@ -106,11 +107,17 @@ class _Scene:
         """Yield the address of each word that holds the faulting pointer."""
         for index, word in enumerate(now):
             offset = index * self._inferior.word
-            if not self._faults_at(word):
+            if not self._faults_at(word) or not self._in_one_block(trail.pointer, offset):
                 continue
             known = index in trail.set_members or trail.pointer in self._in_hand
             if word >= LOWEST_POINTER or (known and offset == self._member_loaded):
                 yield trail.pointer + offset
+
+    def _in_one_block(self, pointer: int, offset: int) -> bool:
+        """Return whether a word is the object's, as opposed to its neighbour's on the heap."""
+        block = Explainer(self._inferior).block_at(pointer)
+        end = int(block["start"], 16) + int(block["size"], 16) if block else None
+        return end is None or self._inferior.untag(pointer) + offset < end
 
     @cached_property
     def _member_loaded(self) -> int | None:

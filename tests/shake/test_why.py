@@ -55,7 +55,12 @@ def test_scudo_frees_through_its_header(why):
 
 
 @pytest.mark.parametrize(
-    ("mode", "note"), [("kernel", "did not see"), ("unrelated", "nothing to watch")]
+    ("mode", "note"),
+    [
+        ("kernel", "did not see"),
+        ("unrelated", "nothing to watch"),
+        ("neighbour", "nothing to watch"),
+    ],
 )
 def test_no_culprit_is_made_up(why, mode, note):
     result = why(mode)

@@ -7,6 +7,7 @@
 //   member       `clobber` overwrites a pointer in it, after `touch` wrote the same value again
 //   global       `forget` clears the global that leads to it
 //   kernel       a read() overwrites the pointer, which no watchpoint sees
+//   neighbour    the crash is on a pointer in the next block on the heap
 //   unrelated    it is freed, and the crash has nothing to do with that
 //
 // A second argument names a file. Once that exists, nothing is done.
@@ -56,6 +57,7 @@ int main(int argc, char** argv) {
     discard(other);
   }
   current = mode == "unmapped" ? new LargeEngine : new Engine;
+  Engine* volatile next = mode == "neighbour" ? new Engine : nullptr;
   if (mode != "unseen") use(current);
 
   if (mode == "freed") std::thread(retire, current).join();
@@ -63,6 +65,7 @@ int main(int argc, char** argv) {
   if (mode == "member") touch(current), clobber(current);
   if (mode == "global") forget();
   if (mode == "kernel") touch(current), overwrite_in_kernel(current);
+  if (next) return clobber(next), next->step();
   if (mode == "unrelated") retire(current), *static_cast<volatile int*>(nullptr) = 1;
   return use(current) == 7 ? 0 : 3;
 }
