@@ -157,6 +157,8 @@ class _Scanner:
         """The title that GitHub puts before a frame's number may itself read as a report."""
         if len(records) < 2 or not self._wrapped:
             return records
+        if any(_PC_FRAME.match(part.text) for part in records[:-1]):
+            return records
         last = _PC_FRAME.match(self._wrapped.lines()[0].text)
         frame = records[-1]
         if last and frame.text.startswith(f"#{int(last[1]) + 1} pc "):

@@ -61,6 +61,7 @@ def test_every_case_through_damage(damage):
     ("name", "prefix", "damage"),
     [
         ("lldb-bt-modules", "tabs", str.expandtabs),
+        ("breakpad", "tabs-level-first", str.expandtabs),
         ("asan-symbolized", "threadtime", LOSSY["wrapped"]),
         ("bugly-bracket-ids", "studio-no-time", LOSSY["one-line"]),
     ],

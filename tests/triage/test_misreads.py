@@ -88,6 +88,10 @@ STACKS = {
         frames("f") + frames("g", start=1).replace("#01", "No backtrace: why #1"),
         ["f g"],
     ),
+    "a whole stack on the line after a frame": (
+        frames("e", "f") + frames("g", "h", "i").replace("\n", " ").replace("#02", "#2"),
+        ["e f", "g h i"],
+    ),
     "an issue title in ART's list": ("native: Fix it #1 pc 00001a2b  /data/libx.so (f+4)\n", []),
     "an issue's address": (
         frames("f", "g").replace("#01", "https://github.com/acme/app/issues/1"),

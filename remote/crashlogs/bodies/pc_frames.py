@@ -21,7 +21,7 @@ _FILE_END = re.compile(r"\.(?:so|apk|odex|oat|vdex|jar|dex)(?= )(?! \S{0,200}/)"
 _ASHMEM = re.compile(r"/dev/ashmem/.{1,500}? \(deleted\)")
 # Where only libraries lie, a path that ends in anything else has lost its end.
 _CLIPPED_PATH = re.compile(
-    r"(?!.*\.(?:so[.\d]*|apk|odex|oat|vdex|jar|dex|art)$)"
+    r"(?!.*\.(?:so|apk|odex|oat|vdex|jar|dex|art)\b[^/!]*$)"
     r"(?:/data/app[/-]|/(?:system|vendor|apex/[^/]+)/(?:lib|framework)|/apex/[^/]*$|\[[^\]]*$)"
 )
 _BUGLY_SYMBOL = re.compile(

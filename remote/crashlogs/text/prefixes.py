@@ -29,6 +29,7 @@ _CRASH_TAG = re.compile(r"DEBUG|CRASH|AndroidRuntime|AEE|wrap\.sh|crash_dump|Cra
 _CLOCK = r"(?:(?:\d{4}[-/])?\d\d[-/]\d\d[ T\t]{1,4})?\d\d:\d\d:\d\d(?:[.,:]\d{3,9})?(?: [+-]\d{4})?"
 _STAMP = rf"(?:{_CLOCK}|\d{{1,10}}\.\d{{3,9}})"
 _GAP = r"\s{1,100}"
+_SPACES = r" {1,100}"
 _PID = r"(?P<pid>\d{1,7})"
 _LEVEL = r"(?P<level>[VDIWEFA])"
 _LEVEL_WORD = r"(?P<level>(?i:Verbose|Debug|Info|Warn(?:ing)?|Error|Fatal|Assert)|[VDIWEFA])"
@@ -48,6 +49,8 @@ _PREFIXES = tuple(
         rf"{_CLOCK}{_GAP}(?:{_PID}-\d{{1,7}}(?:/\S{{0,200}})? |\? |{_PROCESS} )?{_LEVEL}:(?: |$)",
         # exports that spell the level out, or that part the columns with tabs
         rf"{_STAMP}{_GAP}{_PID}{_GAP}\d{{1,7}}{_GAP}{_LEVEL_WORD}{_GAP}(?P<tag>\S{{1,100}})(?:\s|$)",
+        rf"{_STAMP}{_SPACES}{_LEVEL_WORD}{_SPACES}{_PID}{_SPACES}\d{{1,7}}{_SPACES}"
+        rf"(?:{_PROCESS}{_SPACES})?(?P<tag>\S{{1,100}})(?: |$)",
         rf"(?:{_STAMP}\t)?(?:{_PID}(?:[-\t]\d{{1,7}})?\t)?(?P<columns>(?:[^\t]{{1,100}}\t){{0,2}}?)"
         rf"{_LEVEL_WORD}(?:\t(?:[^\t]{{0,100}}\t){{0,5}}|(?<=\t.)$)",
         # the new Android Studio, where any column can be hidden
