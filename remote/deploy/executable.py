@@ -16,6 +16,7 @@ _RUNS = {
     "x86_64": ("x86_64", "x86"),
     "i686": ("x86",),
 }
+_ENTRY = 24  # where an ELF header has it
 _ABIS = {"arm64": "arm64-v8a", "arm": "armeabi-v7a", "x86_64": "x86_64", "x86": "x86"}
 
 
@@ -29,6 +30,11 @@ def program_arch(name: object, header: bytes) -> str:
             "Name the native program that it starts."
             if script
             else "Name a native executable, built for Android or Linux.",
+        )
+    if not any(header[_ENTRY : _ENTRY + (8 if arch.endswith("64") else 4)]):
+        raise UsageError(
+            f"{name} is a library or an object file: it has no entry point.",
+            "Name the program that loads it, and give the library with --file or `files`.",
         )
     return arch
 
@@ -72,7 +78,8 @@ dd if="$p" bs=64 count=1 2>/dev/null"""
     if answer.status == 4:
         raise UsageError(
             f"the device has no program {path}" + (f" (from {cwd})." if cwd else "."),
-            "Correct `device_path`, or use `path` to push the program from this computer.",
+            "Correct it. To push the program from this computer, leave out --on-device,\n"
+            "or use `path` in place of `device_path`.",
         )
     if answer.status:
         raise UsageError(

@@ -28,7 +28,7 @@ def find_lldb_server(
     host = host or Host()
     override = override or host.environ.get("DBGCTL_LLDB_SERVER")
     if override:
-        return _named(host, override, arch)
+        return _named(host, override, arch, local)
     beside = [Path(lldb.argv[0]).resolve().parent] if lldb else []
     if local:
         for server in _local_servers(host, beside):
@@ -47,7 +47,7 @@ def find_lldb_server(
     )
 
 
-def _named(host: Host, override: str, arch: str) -> Path:
+def _named(host: Host, override: str, arch: str, local: bool) -> Path:
     server = named_file(host, override)
     if server is None:
         raise DbgctlError(
@@ -59,7 +59,9 @@ def _named(host: Host, override: str, arch: str) -> Path:
         what = f"is built for {found}" if found else "is not a readable ELF program"
         raise UsageError(
             f"the lldb-server {server} {what}, and the program to debug is {arch}.",
-            f"Use the NDK's lib/clang/*/lib/linux/{_NDK_FOLDER.get(arch, arch)}/lldb-server.",
+            "Leave out --lldb-server and DBGCTL_LLDB_SERVER, to use this computer's own."
+            if local
+            else f"Use the NDK's lib/clang/*/lib/linux/{_NDK_FOLDER.get(arch, arch)}/lldb-server.",
         )
     return server
 

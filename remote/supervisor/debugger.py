@@ -62,6 +62,7 @@ class Debugger:
         load = import_command(self.aliases)
         self._process = subprocess.Popen(
             [*lldb.argv, "--no-lldbinit", "--source-quietly", "--one-line", load]
+            + (["--no-use-colors"] if os.environ.get("NO_COLOR") else [])
             + (["--one-line-before-file", _NO_PROGRESS] if interactive else ["--batch"]),
             # A crashing lldb would symbolize its own stack while the process stands stopped.
             env={

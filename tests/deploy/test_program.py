@@ -189,3 +189,9 @@ def test_a_sweep_ends_the_program_of_a_dbgctl_that_has_gone(local, monkeypatch):
 )
 def test_pulled_names_stay_inside_the_bundle(pattern, found, name):
     assert "/".join(host_name(Place(found), Place("/w"), pattern)) == name
+
+
+def test_a_library_is_no_program(local, build):
+    library = build("bench/filler.c", flags="-shared -fPIC", name="libfiller.so")
+    with pytest.raises(UsageError, match="no entry point"):
+        stage_program(local, Program(library))

@@ -82,7 +82,8 @@ class ProgramSubject(Subject):
             return None
         return DbgctlError(
             f"{name} exited with status {status}, without a crash.",
-            f"Its output is in the bundle. If that is healthy, add {status} to `expect_exit`.",
+            f"Its output is in the bundle. If that is healthy, add {status} to `expect_exit` "
+            "in a scenario.",
         )
 
     def add_output(self, report: model.Report) -> None:
