@@ -28,6 +28,8 @@ class Call(Recorder):
         self, engine: Engine, probe: Probe, inferior: Inferior, frame: StackFrame, inlined: bool
     ) -> None:
         super().__init__(engine, inferior)
+        if probe.definition.offset is None:
+            frame = frame.outside_inlines((probe.definition.names or [probe.at]) if inlined else ())
         self.probe = probe
         self.frame = frame
         self.tid = frame.tid
@@ -104,7 +106,7 @@ class Call(Recorder):
                 return False
             tap.remove()
             self._prologues -= 1
-            return self._resume(frame, [step])
+            return self._resume(frame.outside_inlines(), [step])
 
         tap = self._tap(self.frame.pc + size, arrived) if size else None
         if tap is None:

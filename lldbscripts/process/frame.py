@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import lldb
+
+from .names import base_name
 
 _FIRST_NAME = re.compile(r"\w+")
 
@@ -48,6 +51,19 @@ class StackFrame:
         name: str = self.frame.GetFunctionName() or ""
         # lldb writes an extern "C" function of a C++ file as `::f(int)`. Its symbol is `f`.
         return name[2:].partition("(")[0] if name.startswith("::") else name
+
+    def outside_inlines(self, names: Iterable[str] = ()) -> StackFrame:
+        """Return the frame that holds this one's code, or an inlined one with one of the names.
+
+        Where a function begins with an inlined call, lldb's top frame is the callee's.
+        """
+        wanted, found = set(map(base_name, names)), self
+        while found.frame.IsInlined() and base_name(found.function) not in wanted:
+            parent = found.frame.get_parent_frame()
+            if not parent.IsValid():
+                break
+            found = StackFrame(parent)
+        return found
 
     def register(self, name: str) -> int | None:
         """Return a register. Above frame 0, only those that calls preserve can be had."""

@@ -75,6 +75,13 @@ def test_a_signed_variable_in_a_condition_and_a_float_result(probe):
     assert "float" in unavailable(result, "half")
 
 
+def test_variables_of_a_function_that_begins_with_an_inlined_call(probe):
+    capture = {"size": "size", "used": "this->used", "raw": "arg2", "sum": "return"}
+    result = probe(["store"], {"at": "Store::put", "capture": capture}, flags="-g -O2")
+    values = [result.values(name) for name in capture]
+    assert values == [["0x11"], ["0x5"], ["0x11"], ["0xfd"]], result
+
+
 def test_returns_are_matched_across_threads_and_recursion(probe):
     result = probe(["threads"], {"at": "depth", "capture": {"n": "arg1", "r": "return"}})
     hits = result.report["history"]

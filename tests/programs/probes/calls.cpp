@@ -23,6 +23,18 @@ struct Cache {
 }  // namespace mylib
 
 volatile long sink;
+
+// The first instruction of `put` belongs to the inlined `at`, which has the same names.
+struct Table {
+  long used = 7;
+  long at(long size) { return sink = size * used; }
+};
+struct Store {
+  long used = 5;
+  Table table;
+  KEEP long put(long size, long extra) { return table.at(extra) + size + used; }
+};
+
 extern "C" {
 KEEP long leaf(long n) { return sink = n; }
 KEEP long outer(long n) { return leaf(n) + 1; }
@@ -45,6 +57,8 @@ int main(int argc, char** argv) {
   } else if (what == "signs") {
     scaled(3);
     scaled(-9);
+  } else if (what == "store") {
+    Store().put(0x11, 0x21);
   } else if (what == "threads") {
     std::vector<std::thread> threads;
     for (int i = 0; i < 4; i++) threads.emplace_back([] { depth(5); });
