@@ -31,6 +31,8 @@ _UNKNOWN_LAYOUT = f"QnnGraph has a layout that dbgctl does not know: {_DEBUG_BUI
 class _Seen:
     names: dict[int, str] = field(default_factory=dict)  # by handle
     recorded: bool = False
+    configured: set[int] = field(default_factory=set)
+    unknown: set[int] = field(default_factory=set)  # graphs whose guessed layout proved wrong
 
 
 def _record(call: Call, graph: layout.Graph, why: str) -> Value:
@@ -44,8 +46,9 @@ def _record(call: Call, graph: layout.Graph, why: str) -> Value:
 
 def _graph(call: Call) -> layout.Graph | None:
     graph = layout.graph_of_call(call.inferior, call.frame, call.arg(1), call.arg(2))
-    if graph is None:
+    if graph is None or graph.address in call.state(_Seen).unknown:
         call.record(HANDLE, None, why=_UNKNOWN_LAYOUT)
+        return None
     return graph
 
 
@@ -61,7 +64,21 @@ def _configure(call: Call) -> None:
     if graph is None:
         return
 
+    guessed = graph.flavor is None and graph.source == "layout"
+    before = call.inferior.pointer(graph.handles) if guessed else None
+
     def returned(call: Call) -> None:
+        # A lone handle is null until Configure sets it, so a word that it kept is another member.
+        seen = call.state(_Seen)
+        if (
+            before
+            and before == call.inferior.pointer(graph.handles)
+            and graph.address not in seen.configured
+        ):
+            seen.unknown.add(graph.address)
+            call.record(HANDLE, None, why=_UNKNOWN_LAYOUT)
+            return
+        seen.configured.add(graph.address)
         value = _record(call, graph, "Configure stored no handle for this graph")
         if gives_status:
             _add_status(call, value)

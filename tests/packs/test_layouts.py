@@ -47,6 +47,15 @@ def test_a_clone_gives_its_handle_and_nothing_is_guessed(dbgctl, build):
     assert result.report["findings"] == []
 
 
+def test_a_word_that_configure_leaves_alone_is_not_the_handle(dbgctl, build):
+    path = build("packs/reordered.cpp", "amd64", "-O0 -g0")
+
+    result = dbgctl("run-until-crash", "--runs", 1, *Program(path).cli, device="local")
+
+    [value] = result.report["values"]
+    assert "layout" in value["unavailable"]
+
+
 def test_graph_handle_on_32_bit_arm(dbgctl, phone, build):
     flags = "-std=c++17 -O2 -rdynamic -static-libstdc++"
     program = Program(build("runtimes/qnn_graph_shape.cpp", "arm", flags, strip=True))
