@@ -16,6 +16,7 @@ from remote.devices.base import quote
 from remote.errors import DbgctlError, UsageError
 from remote.plan import FileCopy, Program
 from tests.devices.fixtures import AWKWARD, arch_for, device_of
+from tests.lab.tools import wait_for
 
 
 @pytest.fixture
@@ -59,7 +60,8 @@ def test_a_job_from_start_to_end(device, runner, file, tmp_path):
             device.run(f"({run}) >>{staged.stdout} 2>>{staged.stderr}")
         assert staged.output_tail(3) == ("ped", "ps\n")
         problems = staged.collect(tmp_path / "bundle")
-        left = device.run(f"trap '' HUP; sleep 60 >{staged.stdout} 2>&1 </dev/null & echo $!")
+        child = f"{{ sleep 60 3>&- & echo $! >&3; }} 3>&1 >{staged.stdout} 2>&1 </dev/null"
+        left = device.run(f"trap '' HUP; {child}")
     kept = {f.name: f.read_text() for f in (tmp_path / "bundle").rglob("*") if f.is_file()}
     assert kept == {
         "stdout.txt": "typed",
@@ -68,7 +70,8 @@ def test_a_job_from_start_to_end(device, runner, file, tmp_path):
         "a b'c_$HOME`id`;_模型,é_": "model",
     }
     assert problems == ["nothing to pull: the program left no file at absent."]
-    assert device.run(f"[ -e {staged.stdout} ] || [ -e /proc/{int(left.text)}/exe ]").status == 1
+    remains = f"[ -e {staged.stdout} ] || [ -e /proc/{int(left.text)}/exe ]"
+    wait_for(lambda: device.run(remains).status == 1, "the job's end", 10)
 
 
 def test_only_what_differs_is_pushed(phone, runner, file, monkeypatch):
