@@ -44,6 +44,7 @@ def test_a_users_pointer(why, mode, deed, function, means):
     assert function in culprit(result, deed)
     best = result.report["findings"][0]
     assert function in best["summary"]
+    assert "seems" not in best["summary"]
     assert means in best["evidence"][0]
     assert (result.report["runs"], len(result.report["crashes"])) == (1, 1)
 

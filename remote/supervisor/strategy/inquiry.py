@@ -104,6 +104,8 @@ def name_culprit(findings: list[Finding], culprit: Culprit, means: _Means) -> li
     new = finding(kind, "likely", summary, [], _ADVICE[key]) | {"crash": 0}
     best = next((each for each in findings if each["kind"] == kind), new).copy()
     if not deed.get("rivals"):
+        if best["confidence"] == "possible":  # its guess would sit ill beside what was seen
+            best["evidence"], best["summary"] = [best["summary"], *best["evidence"]], summary
         best["confidence"] = "proven"
         best["summary"] += f" It was {'freed' if freed else 'overwritten'} by {_doer(deed)}."
     if kind == "use-after-free":
