@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -71,7 +71,8 @@ class AdbDevice(Device):
             found = os.fstat(file.fileno())
             meter = Meter(progress, "push", target.name, found.st_size)
             try:
-                adb_sync.send_file(link, file, target, mode, int(found.st_mtime), meter)
+                mtime = int(found.st_mtime)
+                adb_sync.send_file(link, file, target, mode, mtime, meter, self._catch_up)
             except RequestError as error:
                 raise unwritable(target, reason(error)) from error
         meter.finish()
@@ -125,6 +126,11 @@ class AdbDevice(Device):
             raise self._lost(ConnectionError("the connection was closed")) from error
         link.settimeout(_TRANSFER_PATIENCE)
         return link
+
+    def _catch_up(self) -> None:
+        """Return once the device has what was sent to it, since a new request queues behind it."""
+        with suppress(RefusedError):  # a refusal has come as far
+            self._open("sync:", _TRANSFER_PATIENCE).close()
 
     def _pull(self, path: PurePosixPath, dest: Path, progress: Progress) -> bool:
         """Return whether adbd could read the file. SELinux lets the shell read some others."""

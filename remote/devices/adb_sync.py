@@ -8,6 +8,7 @@ from __future__ import annotations
 import socket
 import stat
 import struct
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -18,17 +19,30 @@ from remote.devices.transfer import Meter
 _HEADER = struct.Struct("<4sI")
 _STAT_V2 = struct.Struct("<4sI32xQ24x")  # id, error, size
 _LARGEST_CHUNK = 64 * 1024
+_MOST_IN_FLIGHT = 16 << 20
 
 
 def send_file(
-    link: socket.socket, file: BinaryIO, target: PurePosixPath, mode: int, mtime: int, meter: Meter
+    link: socket.socket,
+    file: BinaryIO,
+    target: PurePosixPath,
+    mode: int,
+    mtime: int,
+    meter: Meter,
+    catch_up: Callable[[], None],
 ) -> None:
-    """Write `file` to `target`. Raises RequestError with adbd's reason, or OSError."""
+    """Write `file` to `target`. Raises RequestError with adbd's reason, or OSError.
+
+    An adb server can take data faster than the device does, and hold gigabytes of it. So
+    `catch_up` is called now and then, to wait until the device has what was sent.
+    """
     _send(link, b"SEND", encode(f"{target},{stat.S_IFREG | mode}"))
     try:
         while data := file.read(_LARGEST_CHUNK):
             _send(link, b"DATA", data)
             meter.advance(len(data))
+            if meter.done % _MOST_IN_FLIGHT < len(data):
+                catch_up()
         link.sendall(_HEADER.pack(b"DONE", mtime & 0xFFFFFFFF))
     except ConnectionError:
         _receive(link)  # adbd may have said why before it hung up

@@ -1,6 +1,7 @@
 import random
 import threading
 import time
+from pathlib import PurePosixPath
 
 import pytest
 
@@ -96,3 +97,17 @@ def test_a_dead_link_never_hangs(new_phone, monkeypatch):
     threading.Timer(0.3, phone.unplug).start()
     with pytest.raises(LinkError, match="lost the adb link"):
         device.run("exec sleep 60", timeout=600)
+
+
+def test_a_push_does_not_run_ahead_of_the_phone(phone, tmp_path, monkeypatch):
+    monkeypatch.setattr("remote.devices.transfer._REPORT_EVERY", 0)
+    model, target, arrived = tmp_path / "model", PurePosixPath("/data/local/tmp/model"), []
+    model.write_bytes(bytes(101 << 20))
+
+    def look(transfer):  # by the root door, whose requests do not queue behind the push
+        if transfer.done == 100 << 20:
+            arrived.append(int(phone.root_shell(f"stat -c %s {target}")))
+
+    device_of(phone).push(model, target, progress=look)
+    phone.shell(f"rm {target}")
+    assert arrived[0] > 75 << 20
