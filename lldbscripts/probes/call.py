@@ -9,6 +9,7 @@ import lldb
 from ..capture.frames import describe_pc
 from ..process.frame import StackFrame
 from ..process.inferior import Inferior
+from ..process.symbols import symbol_holding
 from ..report.model import Hit, Value
 from .history import Record
 from .recorder import Recorder
@@ -176,4 +177,4 @@ def _is_entry(probe: Probe, frame: StackFrame) -> bool:
     if probe.definition.offset is None:
         return True
     address: lldb.SBAddress = frame.frame.GetPCAddress()
-    return bool(address.GetSymbol().GetStartAddress() == address)
+    return bool(symbol_holding(address).GetStartAddress() == address)

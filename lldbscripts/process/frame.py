@@ -9,6 +9,7 @@ from typing import NamedTuple
 import lldb
 
 from .names import base_name
+from .symbols import is_stretched_stub
 
 _FIRST_NAME = re.compile(r"\w+")
 
@@ -48,6 +49,8 @@ class StackFrame:
     @property
     def function(self) -> str:
         """The function's demangled name, or an empty string."""
+        if is_stretched_stub(self.frame.GetSymbol(), self.frame.GetPCAddress()):
+            return ""
         name: str = self.frame.GetFunctionName() or ""
         # lldb writes an extern "C" function of a C++ file as `::f(int)`. Its symbol is `f`.
         return name[2:].partition("(")[0] if name.startswith("::") else name

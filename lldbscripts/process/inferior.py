@@ -14,6 +14,7 @@ from .core import CoreNotes
 from .files import Files, PacketFiles
 from .library import Library
 from .maps import Region, parse_maps, region_at
+from .symbols import symbol_holding
 
 _PAGE = 4096
 _TWO_THUMB_NOPS = b"\x00\xbf\x00\xbf"  # or one ARM instruction
@@ -162,7 +163,7 @@ class Inferior:
     def symbol_at(self, address: int) -> Symbol | None:
         """Return the named function or global that holds an address."""
         resolved = self._resolve(address)
-        symbol = resolved.GetSymbol()
+        symbol = symbol_holding(resolved)
         name = symbol.GetName() if symbol.IsValid() else None
         if not name or name.startswith(_UNNAMED):
             return None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import lldb
 
 from .names import base_name, names_function
+from .symbols import extent_of, symbol_holding
 
 _NAME_KINDS = lldb.eFunctionNameTypeFull | lldb.eFunctionNameTypeBase | lldb.eFunctionNameTypeMethod
 _SPLIT_OFF = re.compile(r"\.(cold|part)\b")  # reached from the function, and no call of it
@@ -86,12 +87,8 @@ class Library:
 
     def function_at(self, address: int) -> range | None:
         """Return the extent of the function around an address; unwind tables tell it unnamed."""
-        symbol = self.resolve(address).GetSymbol()
-        start = symbol.GetStartAddress().GetFileAddress()
-        end = symbol.GetEndAddress().GetFileAddress()
-        return (
-            range(start, end) if symbol.IsValid() and start <= address < end < 2**64 - 1 else None
-        )
+        extent = extent_of(symbol_holding(self.resolve(address)))
+        return extent if address in extent else None
 
     def section(self, name: str) -> tuple[int, bytes] | None:
         """Return a section's address and its bytes in the file."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..process.library import Library
 from ..process.names import qualified_name
+from ..process.symbols import symbol_holding
 from ..report.model import Hold
 
 _LONGEST_FUNCTION = 64 * 1024  # only the start of a longer one is read
@@ -131,5 +132,5 @@ def _kind(library: Library, extent: range, mnemonic: str, operands: str) -> str:
 
 
 def _name_at(library: Library, address: int) -> str:
-    name = library.resolve(address).GetSymbol().GetName() or ""
+    name = symbol_holding(library.resolve(address)).GetName() or ""
     return "" if name.startswith(_UNNAMED) else name

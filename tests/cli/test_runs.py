@@ -88,3 +88,4 @@ def test_the_onnx_runtime_example_on_the_phone(dbgctl, programs, phone):
     assert (result.status, result.report["findings"]) == (0, []), str(result)
     assert result.probe("xnn_create_softmax_nc_f32")["hits"] == 2
     assert result.values("xnnpack.allocate.size")
+    assert result.probe("CreateSession")["hits"] == 2

@@ -44,6 +44,7 @@ def value_blocks(report: Report, limit: int, hide_absent: bool = True) -> list[B
     blocks = table(("Name", "Value", "At", "Details"), rows, min(limit, len(kept)))
     if absent:
         names = " or ".join(_RUNTIMES[runtime] for runtime in absent)
+        names = names.replace(" or ", ", ", len(absent) - 2) if len(absent) > 2 else names
         blocks.append(Prose(f"No symbols of {names} were found in this process.", tone="quiet"))
     return blocks
 
