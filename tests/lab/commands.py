@@ -111,7 +111,7 @@ class Dbgctl:
             str(self.executable),
             [str(word) for word in args],
             cwd=self.folder,
-            env=self.environment(device, {"TERM": "xterm", **(env or {})}),
+            env=self.environment(device, {"TERM": "xterm", "COLUMNS": None, **(env or {})}),
             timeout=timeout,
             encoding="utf-8",
             codec_errors="replace",
