@@ -31,7 +31,7 @@ test: lint lab
 
 quick: .venv/has-tools
 	@$(INSTALL) $(QUICK_PACKAGES)
-	$(BIN)/pytest --quick $(PYTEST_ARGS)
+	$(BIN)/pytest -n 2 --quick $(PYTEST_ARGS)
 
 bench: lab
 	$(BIN)/python -m tests.bench $(BENCH_ARGS)
