@@ -22,6 +22,7 @@ _SETTINGS = {
     "interpreter.prompt-on-quit": "false",
     "plugin.jit-loader.gdb.enable": "off",  # or ART stops at each method that it compiles
     "plugin.process.gdb-remote.packet-timeout": "60",  # the supervisor notices a dead link sooner
+    "show-statusline": "false",  # lldb 21 can hang while it draws that during an attach
     "target.parallel-module-load": "false",  # it has crashed lldb on Android (llvm#145382)
     "target.preload-symbols": "false",
     "target.load-script-from-symbol-file": "false",

@@ -112,6 +112,7 @@ def _suggested_package(device: Device, running: Running, seen: Sighting) -> str 
 def _way_in(device: Device, seen: Sighting, package: str | None) -> tuple[Shell, Sighting]:
     """Return another identity for a process that the device's own shell may not debug."""
     if device.is_local:
+        _check_state(device, _look(device, seen.pid))  # it may have died while it was looked at
         raise _forbidden_here(seen)
     if seen.viewer == 0:
         return device, seen

@@ -100,5 +100,7 @@ def test_an_attached_process_is_killed(scene, start_subject, stage):
         assert "SIGSEGV" in str(scene.report())
     else:
         assert result.status in (1, 2, 125), result
-        assert any(word in result.output for word in ("SIGKILL", "ended", "zombie")), result
+        assert any(word in result.output for word in ("SIGKILL", "ended", "zombie", "exiting")), (
+            result
+        )
         assert "lldb" not in result.stderr.partition("error: ")[2].partition("\n")[0], result

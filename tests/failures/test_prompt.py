@@ -43,7 +43,7 @@ def finish(terminal):
     return terminal.wait()
 
 
-def test_ctrl_c_stops_and_quit_detaches(scene, start_subject):
+def test_ctrl_c_stops_and_quit_detaches(scene, start_subject, each_lldb):
     subject = start_subject()
     terminal = attach(scene, subject)
     for _ in range(3):
