@@ -14,7 +14,8 @@ _ASKS_FOR_A_STOP = (b"vAttach", b"vRun", b"?", b"k", b"vKill")
 _THREAD = re.compile(rb"p([0-9a-f]+)\.[0-9a-f]+")
 _STOPPED_THREAD = re.compile(rb"thread:" + _THREAD.pattern)
 _END = re.compile(rb"([WX])([0-9a-f]{2})(?:;|$)")
-_SUDDEN_END = re.compile(rb"X09;process:[0-9a-f]+")  # SIGKILL ends even a stopped process
+# SIGKILL ends even a stopped process, and one thread can exit before the others are resumed.
+_SUDDEN_END = re.compile(rb"[WX][0-9a-f]{2};process:[0-9a-f]+")
 
 
 class Ending(NamedTuple):

@@ -96,6 +96,14 @@ class Relay:
             self._pass_on(payload, frame(payload))
             return self._reply if self._settle(patience) else None
 
+    def await_ending(self) -> None:
+        """Return once the server has said how the process ended, or never will.
+
+        It refuses to resume a process that exits under it, and tells of the exit a moment later.
+        """
+        with self._changed:
+            self._changed.wait_for(lambda: self.ledger.ending or self.lost, _PATIENCE)
+
     def detach(self) -> bool:
         """Return whether the process is free of breakpoints and of the server, or has ended."""
         with self._ending:

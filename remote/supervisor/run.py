@@ -191,6 +191,8 @@ class Run:
 
     def _conclude(self, relay: Relay) -> None:
         outcome = self.report["outcome"]
+        if outcome == "exited":
+            relay.await_ending()
         if relay.ledger.ending is None and (outcome == "exited" or relay.lost):
             raise failures.lost_server(self._tools.device)
         if outcome == "interrupted" and not self._tools.cancel.requested:

@@ -38,6 +38,12 @@ def test_only_what_is_still_set_is_undone():
     assert ledger.undoing() == [b"z0,20,4", b"z2,40,8", b"D"]
 
 
+def test_an_exit_counts_after_a_resume_that_it_made_fail():
+    ledger = after((b"vCont;c:pa.-1", b"E1e"))
+    ledger.answered(b"W03;process:a")
+    assert (ledger.ending, ledger.holds_process) == (Ending(False, 3), False)
+
+
 def test_a_thumb_breakpoint_is_removed_with_another_size():
     ledger = after((b"Z0,10,2", b"OK"), (b"z0,10,4", b"OK"))
     assert not ledger.has_breakpoints
