@@ -14,6 +14,7 @@ from ..process.files import Files, PacketFiles
 from ..process.frame import StackFrame
 from ..process.library import Library
 from ..session import Session
+from .asan import unhook_asan
 from .channel import Channel
 from .experiment import Experiment
 from .messages import ModuleOrder
@@ -130,7 +131,9 @@ class SupervisorHost:
                 placed.add(order["file"])
                 self.modules[order["file"], order["start"]] = module
                 self._target.SetModuleLoadAddress(module, order["slide"])
-                self._watch_linker(Library(self._target, module))
+                library = Library(self._target, module)
+                self._watch_linker(library)
+                unhook_asan(self._target, library)
                 if (order["file"], order["start"]) in self._unloaded:
                     self._session.engine.sites.write_again(module)
                 added = True

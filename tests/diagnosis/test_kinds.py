@@ -97,7 +97,7 @@ def test_memory_tags(run, case, mode, expected):
 @pytest.mark.parametrize(
     ("case", "kind"), [("heap_overrun", "buffer-overrun"), ("heap_after_free", "use-after-free")]
 )
-def test_address_sanitizer(run, case, kind):
+def test_address_sanitizer(run, case, kind, each_lldb):
     report = run(case, flags=["-fsanitize=address"], env=["ASAN_OPTIONS=abort_on_error=1"])
     check(report, kind, "proven", "WRITE of size 4")
 
