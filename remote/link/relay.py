@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from remote.link.attaching import with_one_stopped_thread
+from remote.link.forks import without_nameless_forks
 from remote.link.ledger import EXEC, Ledger
 from remote.link.loopback import Doorway, hang_up
 from remote.link.packets import ACK, INTERRUPT, frame, payload_of, read_items
@@ -180,10 +181,14 @@ class Relay:
                         self._send(self._server, ACK)
                     if self._patches and self.ledger.running and EXEC in reply:
                         self._patches.start_over()
-                    if (self.ledger.pending or b"").startswith(b"vAttach"):
-                        item = frame(with_one_stopped_thread(reply))
+                    request = self.ledger.pending or b""
+                    told = without_nameless_forks(request, reply)
+                    if request.startswith(b"vAttach"):
+                        item = frame(with_one_stopped_thread(told))
+                    elif told != reply:
+                        item = frame(told)
                     self._reply, self._asking = reply, False
-                    self._shortcuts.learn(self.ledger.pending or b"", reply)
+                    self._shortcuts.learn(request, told)
                     self.ledger.answered(reply)
                     if self._queued:
                         self._asking = True

@@ -66,6 +66,17 @@ def test_lldb_crashes_while_threads_hit_probes_or_fork(scene, start_subject, mod
     subject.assert_unharmed()
 
 
+@pytest.mark.parametrize("mode", ["forks", "vforks"])
+def test_threads_that_fork_at_once_harm_no_child(scene, start_subject, mode, each_lldb):
+    subject = start_subject(mode)
+
+    result = scene.attach(subject.pid, "--timeout", "3").finish()
+
+    assert (result.status, scene.report()["outcome"]) == (0, "timeout"), result
+    assert hits(scene.report()) >= 1
+    subject.assert_unharmed()
+
+
 def test_lldb_hangs_with_a_forked_child_in_its_hands(scene, start_subject):
     subject = start_subject("forks")
     command = scene.attached(subject.pid)
