@@ -58,6 +58,13 @@ def test_a_guard_page_that_two_buffers_share(base, words):
     assert words in found["summary"]
 
 
+def test_a_computed_address_one_page_before_a_buffer():
+    kinds, [found] = at_edge("---p", PLAIN, EDGE, rsi=HIGH)
+    assert kinds == [("buffer-overrun", "possible")]
+    assert "may instead have fallen 4096 bytes before" in found["evidence"][-1]
+    assert at_edge("---p", PLAIN, EDGE, rsi=HIGH, rdx=LOW)[0] == [("buffer-overrun", "proven")]
+
+
 @pytest.mark.parametrize(("rax", "kinds"), [("0x7", ["division-by-zero"]), ("0x80000000", [])])
 def test_a_division_whose_divisor_is_in_memory(rax, kinds):
     instruction = {"text": "idiv dword ptr [rsp + 0x28]"}

@@ -67,6 +67,12 @@ def ran_off_mapping(case: Case) -> Iterator[Finding]:
             "A mapping that began there and was unmapped would fault in the same way."
             if confidence == "possible" and here is None
             else "",
+            *(
+                f"{name} points at the mapping above, so the access may instead have fallen "
+                f"{count(value - fault)} before that."
+                for name, value in list(_at_next_mapping(case, here).items())[:1]
+                if confidence == "possible"
+            ),
         ],
         ADVICE,
     )
@@ -114,6 +120,14 @@ def _buffer(case: Case, below: Region) -> _Buffer:
     return _Buffer(below.start, below.end, "mapping")
 
 
+def _at_next_mapping(case: Case, guard: Region | None) -> dict[str, int]:
+    """Return the registers that point at the start of readable memory just above a guard."""
+    above = region_at(case.regions, guard.end) if guard else None
+    if above is None or "r" not in above.permissions:
+        return {}
+    return registers_into(case, above.start, above.start + ONE_STEP)
+
+
 def _confidence(
     case: Case, below: Region, here: Region | None, inside: dict[str, int]
 ) -> Confidence | None:
@@ -133,6 +147,8 @@ def _confidence(
     above = next((region.start for region in case.regions if region.start > below.end), 2**64)
     narrow = (here.end if here else above) - below.end <= LARGEST_GUARD
     if here and here.permissions.startswith("---"):
+        if narrow and first_touch and not led and _at_next_mapping(case, here):
+            return "possible"  # an index of minus one row lands here too, when a row is a page
         if (led and distance < ONE_STEP) or (narrow and first_touch):
             return "likely" if apart and not block else case.seen
         if led and narrow:
