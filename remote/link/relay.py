@@ -155,7 +155,7 @@ class Relay:
         if request.startswith(_LAUNCH_SETTINGS):
             self._settings.append(self.stand_ins.reveal(request))
             return b"OK"
-        if batch := self._settings + self._shortcuts.stacks.foresee(request):
+        if batch := self._settings + self._shortcuts.foresee(request):
             self._asking, self._settings = True, []
             self._queued.extend(batch[1:])
             self._pass_on(batch[0], b"".join(map(frame, batch)))

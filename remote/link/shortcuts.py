@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from remote.link.greeting import Greeting
 from remote.link.stacks import Stacks
 
 # With these answers lldb's own loader finds no linker and no library, and so stays out of the way.
@@ -33,16 +34,23 @@ class Shortcuts:
         self._fixed = _UNSUPPORTED | (_NO_LIBRARIES if hide_libraries else {})
         self._registers: dict[tuple[int, int], bytes] = {}
         self._threads: bytes | None = None
-        self.stacks = Stacks()
+        self._greeting = Greeting()
+        self._stacks = Stacks()
+
+    def foresee(self, request: bytes) -> list[bytes]:
+        """Return the requests that are worth making at once, now that lldb makes this one."""
+        return self._greeting.foresee(request) or self._stacks.foresee(request)
 
     def answer(self, request: bytes) -> bytes | None:
         """Return what the server would say, or None if it must be asked."""
+        if (greeted := self._greeting.answer(request)) is not None:
+            return greeted
         if read := _REGISTER_READ.fullmatch(request):
             return self._registers.get((int(read[2], 16), int(read[1], 16)))
         if request == b"jThreadsInfo":
             return self._threads
         if request.startswith(b"x"):
-            return self.stacks.answer(request)
+            return self._stacks.answer(request)
         return next(
             (said for start, said in self._fixed.items() if request.startswith(start)), None
         )
@@ -52,8 +60,9 @@ class Shortcuts:
         if not request.startswith(_READS):
             self._registers.clear()
             self._threads = None
-            self.stacks.forget()
-        self.stacks.learn(request, reply)
+            self._stacks.forget()
+        self._greeting.learn(request, reply)
+        self._stacks.learn(request, reply)
         if stop := _STOPPED_THREAD.match(reply):
             for number, value in _EXPEDITED.findall(reply):
                 self._registers[int(stop[1], 16), int(number, 16)] = value

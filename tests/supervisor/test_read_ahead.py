@@ -20,8 +20,8 @@ def at_a_stop():
 
 
 def test_the_fourth_stack_brings_all_the_rest():
-    stacks = at_a_stop().stacks
-    foreseen = [stacks.foresee(b"x%x,200" % top) for top in (TOPS[0], 0x400, *TOPS)]
+    shortcuts = at_a_stop()
+    foreseen = [shortcuts.foresee(b"x%x,200" % top) for top in (TOPS[0], 0x400, *TOPS)]
     assert foreseen == [[]] * 5 + [[b"x40000,1000", b"x50000,1000", b"x60000,1000"], [], []]
 
 
@@ -34,6 +34,18 @@ def test_whole_lines_are_served_until_the_process_may_have_changed():
     assert answers == [AWKWARD, None, None]
     shortcuts.learn(b"M10200,1:00", b"OK")
     assert shortcuts.answer(b"x10200,200") is None
+
+
+def test_the_opening_answers_hold_until_the_server_is_asked_more():
+    shortcuts = Shortcuts(hide_libraries=True)
+    for question in shortcuts.foresee(b"QThreadSuffixSupported"):
+        shortcuts.learn(question, b"E44" if question.startswith(b"qP") else b"")
+
+    assert [shortcuts.answer(b"qProcessInfo") for _ in range(2)] == [b"E44", None]
+    assert shortcuts.answer(b"qVAttachOrWaitSupported") == b""
+    shortcuts.learn(b"vAttach;a", b"T13")
+    assert shortcuts.answer(b"qfThreadInfo") is None
+    assert shortcuts.foresee(b"QThreadSuffixSupported") == []
 
 
 def test_an_attach_keeps_the_reasons_that_are_not_its_own():
