@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ class Records:
         self._facts: Report = {"created": _now()}
         self._notes: dict[str, None] = {}
         self._link_lost = False
+        self._written = ""
 
     @property
     def runs(self) -> int:
@@ -150,8 +152,11 @@ class Records:
         if notes:
             report["notes"] = list(dict.fromkeys(notes))
         report["bundle"] = str(folder)
+        content, before, self._written = json.dumps(report), self._written, ""
         try:
-            bundle.write_report(folder, report)
+            if content != before:
+                bundle.write_report(folder, report)
+            self._written = content
         except bundle.BundleError as error:  # the command line still prints what was captured
             report.setdefault("error", {"message": error.message, "remedy": error.remedy})
             if not (folder / bundle.REPORT_JSON).exists():

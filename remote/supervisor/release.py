@@ -23,7 +23,9 @@ def release(relay: Relay, server: RunningServer, start: Start, report: Report) -
     if start.pid is not None:
         # Detaching drops the signal. A fault comes again by itself, but one that was sent does not.
         sent = "sender_pid" in crash and "handled_by" not in crash
-        return detach(relay, server, start.shell, start.pid, crash["signal"] if sent else None)
+        pending = crash["signal"] if sent else None
+        hurry = report["outcome"] in ("crashed", "timeout")
+        return detach(relay, server, start.shell, start.pid, pending, hurry=hurry)
     if crash.get("handled_by") == BY_DEBUGGERD:
         relay.detach()  # Android writes no tombstone for a traced process
     else:
@@ -35,15 +37,26 @@ def release(relay: Relay, server: RunningServer, start: Start, report: Report) -
 
 
 def detach(
-    relay: Relay, server: RunningServer, shell: Shell, pid: int, pending: str | None = None
+    relay: Relay,
+    server: RunningServer,
+    shell: Shell,
+    pid: int,
+    pending: str | None = None,
+    *,
+    hurry: bool = False,
 ) -> str | None:
-    """Return what `release` does, for an attached process. It is sent `pending`, a signal."""
+    """Return what `release` does, for an attached process. It is sent `pending`, a signal.
+
+    With `hurry` a server that has let go is left to end while the bundle is written.
+    """
     detached = relay.detach()
     if not relay.ledger.requests:
         server.guard(None)
     if detached:
         wake(relay, shell, pid, pending)
         relay.close()
+        if hurry:
+            return None
     server.stop()  # if it still has the process, the device mends that first
     relay.close()
     if detached:
