@@ -59,10 +59,13 @@ def test_a_guard_page_that_two_buffers_share(base, words):
 
 
 def test_a_computed_address_one_page_before_a_buffer():
-    kinds, [found] = at_edge("---p", PLAIN, EDGE, rsi=HIGH)
+    kinds, [found] = at_edge("---p", PLAIN, EDGE, rsi=HIGH, rcx=2**64 - 1024)
     assert kinds == [("buffer-overrun", "possible")]
     assert "may instead have fallen 4096 bytes before" in found["evidence"][-1]
-    assert at_edge("---p", PLAIN, EDGE, rsi=HIGH, rdx=LOW)[0] == [("buffer-overrun", "proven")]
+
+
+def test_a_row_of_one_page_that_lies_in_the_guard():
+    assert at_edge("---p", PLAIN, EDGE, rsi=HIGH, rcx=4096)[0] == [("buffer-overrun", "proven")]
 
 
 @pytest.mark.parametrize(("rax", "kinds"), [("0x7", ["division-by-zero"]), ("0x80000000", [])])

@@ -27,6 +27,7 @@ ADVICE = (
     "Compare the buffer's size with the length or shape that the code was given. For a model's "
     "input, that is the tensor's element count times its element size."
 )
+_SIZES = (1, 2, 4, 8)  # of an element
 _LIBRARY = re.compile(r"\.so[.\d]*$|^\[v")
 
 
@@ -121,11 +122,17 @@ def _buffer(case: Case, below: Region) -> _Buffer:
 
 
 def _at_next_mapping(case: Case, guard: Region | None) -> dict[str, int]:
-    """Return the registers that point at the start of readable memory just above a guard."""
+    """Return the registers at the start of the memory above a guard, if one indexes back from it.
+
+    Without a negative index such a register is only the end of the row that a loop is reading.
+    """
     above = region_at(case.regions, guard.end) if guard else None
     if above is None or "r" not in above.permissions:
         return {}
-    return registers_into(case, above.start, above.start + ONE_STEP)
+    values = {int(value, 16) for value in case.details.get("registers", {}).values()}
+    steps = {(2**bits - value) * size for value in values for bits in (32, 64) for size in _SIZES}
+    starts = registers_into(case, above.start, above.start + ONE_STEP)
+    return {name: at for name, at in starts.items() if at - (case.fault or 0) in steps}
 
 
 def _confidence(
