@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 
-_STOP_REASONS = re.compile(rb"(?<=;jstopinfo:)(?:[0-9a-f]{2})+(?=;)")
+from remote.link.packets import STOP_REASONS
+
 _SIGSTOP = 19
 
 
@@ -18,7 +19,7 @@ def with_one_stopped_thread(reply: bytes) -> bytes:
 
     def thinned(found: re.Match[bytes]) -> bytes:
         try:
-            threads = json.loads(bytes.fromhex(found[0].decode()))
+            threads = json.loads(bytes.fromhex(found[1].decode()))
         except ValueError:  # a thread's name may be any bytes
             return found[0]
         kept = [
@@ -27,6 +28,6 @@ def with_one_stopped_thread(reply: bytes) -> bytes:
             if thread.get("signal") != _SIGSTOP
             or re.match(rb"T..thread:(p\w+\.)?0*%x;" % thread["tid"], reply)
         ]
-        return json.dumps(kept, separators=(",", ":")).encode().hex().encode()
+        return b"jstopinfo:%s;" % json.dumps(kept, separators=(",", ":")).encode().hex().encode()
 
-    return _STOP_REASONS.sub(thinned, reply)
+    return STOP_REASONS.sub(thinned, reply)

@@ -10,7 +10,8 @@ from __future__ import annotations
 
 import re
 
-_STOP_REASONS = re.compile(rb"(?<=;)jstopinfo:((?:[0-9a-f]{2})+);")
+from remote.link.packets import STOP_REASONS
+
 _FORK = re.compile(rb'"reason":"v?fork"')
 _CHILD = re.compile(rb'"description":"\d+ \d+"')
 
@@ -19,7 +20,7 @@ def without_nameless_forks(request: bytes, reply: bytes) -> bytes:
     """Return a reply less any list of threads that has a fork without its child."""
     if request == b"jThreadsInfo":
         return b"E01" if _omits_a_child(reply) else reply  # an empty one would mean "never"
-    listed = _STOP_REASONS.search(reply) if reply.startswith(b"T") else None
+    listed = STOP_REASONS.search(reply) if reply.startswith(b"T") else None
     if listed and _omits_a_child(bytes.fromhex(listed[1].decode())):
         return reply[: listed.start()] + reply[listed.end() :]
     return reply
