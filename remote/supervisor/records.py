@@ -152,10 +152,12 @@ class Records:
         if notes:
             report["notes"] = list(dict.fromkeys(notes))
         report["bundle"] = str(folder)
-        content, before, self._written = json.dumps(report), self._written, ""
+        content = json.dumps(report)
+        if content == self._written:
+            return report
+        self._written = ""  # a write that fails may have replaced one file of the two
         try:
-            if content != before:
-                bundle.write_report(folder, report)
+            bundle.write_report(folder, report)
             self._written = content
         except bundle.BundleError as error:  # the command line still prints what was captured
             report.setdefault("error", {"message": error.message, "remedy": error.remedy})
