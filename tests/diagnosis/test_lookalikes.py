@@ -62,6 +62,8 @@ def test_a_computed_address_one_page_before_a_buffer():
     kinds, [found] = at_edge("---p", PLAIN, EDGE, rsi=HIGH, rcx=2**64 - 1024)
     assert kinds == [("buffer-overrun", "possible")]
     assert "may instead have fallen 4096 bytes before" in found["evidence"][-1]
+    led = at_edge("---p", PLAIN, EDGE, rsi=HIGH, rcx=2**64 - 1024, rdx=LOW)
+    assert led[0] == [("buffer-overrun", "proven")]
 
 
 def test_a_row_of_one_page_that_lies_in_the_guard():
