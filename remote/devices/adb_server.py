@@ -7,6 +7,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -64,6 +65,19 @@ class AdbServer:
                 _start_server(self.port)
 
 
+class _QuickAckSocket(socket.socket):
+    """A socket that acknowledges at once.
+
+    The adb server holds a small write back until its last one is acknowledged, and Linux delays
+    that by 40 ms. Every batch of replies would wait so long.
+    """
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        if sys.platform == "linux":  # the kernel clears the option by itself
+            self.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        return super().recv(size, flags)
+
+
 class AdbConnection(adbutils.AdbConnection):
     """adbutils' connection, which raises ConnectionError or TimeoutError if the link fails.
 
@@ -84,6 +98,8 @@ class AdbConnection(adbutils.AdbConnection):
                     link.connect(host)
                     return link.dup()
             link = socket.create_connection((host, port), self._timeout)
+            link = _QuickAckSocket(fileno=link.detach())
+            link.settimeout(self._timeout)
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return link
         except OSError as error:
