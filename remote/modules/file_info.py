@@ -13,9 +13,10 @@ _TIMEOUT = 120
 _LONGEST_SCRIPT = 56_000  # an adb request gives its length in four hex digits
 _LAST = "/dev/null"
 _STAT = re.compile(rb"^(\d+) (\d+) (-?\d+) (.*)$", re.MULTILINE)
-_FACTS = """read boot </proc/sys/kernel/random/boot_id; echo "$boot"
-stat -L -c '%i %s %Y %n' "$@"
-"""
+# `stat` runs beside the reading. The pipe gathers its lines, which adb would send one by one.
+_SCRIPT = """set -- {names}
+read boot </proc/sys/kernel/random/boot_id; echo "$boot"
+stat -L -c '%i %s %Y %n' "$@" | {{ {heads}; exec cat; }}"""
 # One process for all files: starting one for each takes seconds on a slow device.
 _HEADS = f'head -c {HEAD_SIZE} "$@" {_LAST}'
 _HEADS_ONE_BY_ONE = f"""for file in "$@" {_LAST}; do
@@ -37,12 +38,13 @@ def read_file_infos(shell: Shell, paths: Iterable[PurePosixPath]) -> dict[PurePo
     if not files:
         return {}
     names = [str(file) for file in files]
-    script = f"set -- {' '.join(map(quote, names))}\n{_FACTS}"
-    if len(script.encode(errors="replace")) > _LONGEST_SCRIPT and (half := len(names) // 2):
+    words = " ".join(map(quote, names))
+    if len(words.encode(errors="replace")) > _LONGEST_SCRIPT and (half := len(names) // 2):
         return read_file_infos(shell, files[:half]) | read_file_infos(shell, files[half:])
-    output = shell.run(script + _HEADS, timeout=_TIMEOUT).stdout
-    if _title(_LAST) not in output:  # an old toybox has no `head -c`
-        output = shell.run(script + _HEADS_ONE_BY_ONE, timeout=_TIMEOUT).stdout
+    for heads in (_HEADS, _HEADS_ONE_BY_ONE):  # an old toybox has no `head -c`
+        output = shell.run(_SCRIPT.format(names=words, heads=heads), timeout=_TIMEOUT).stdout
+        if _title(_LAST) in output:
+            break
     return _parse(output, names)
 
 
@@ -80,9 +82,9 @@ def _title(name: str) -> bytes:
 
 def _parse(output: bytes, names: list[str]) -> dict[PurePosixPath, FileInfo]:
     boot = output.partition(b"\n")[0].decode(errors="replace")
-    at = max(output.find(b"\n==> "), 0)
-    facts = {match[4].decode(errors="replace"): match for match in _STAT.finditer(output, 0, at)}
-    found = {}
+    stats = _STAT.finditer(output.rpartition(_title(_LAST))[2])
+    facts = {match[4].decode(errors="replace"): match for match in stats}
+    at, found = 0, {}
     for name in names:
         title = output.find(_title(name), at)
         if title < 0:

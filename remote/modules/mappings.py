@@ -37,7 +37,7 @@ class Code(NamedTuple):
     @property
     def name(self) -> str:
         """The base name, as far as the map tells it."""
-        return PurePosixPath(self.entry or self.path).name
+        return (PurePosixPath(self.entry) if self.entry else self.path).name
 
 
 class Placement(NamedTuple):
