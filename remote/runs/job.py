@@ -1,4 +1,4 @@
-"""One plan, from finding the tools to the last run, with everything undone at the end."""
+"""One plan, from the device's set-up to the last run, with everything undone at the end."""
 
 import glob
 import threading
@@ -17,13 +17,12 @@ from remote.runs.bundle_writer import BundleWriter
 from remote.runs.strategy import Strategy
 from remote.runs.trial import Trial
 from remote.supervisor.cancel import Cancel, Cancelled
-from remote.supervisor.debugger import Debugger
+from remote.supervisor.debugger import Debugger, DebuggerPool
 from remote.supervisor.failures import TransientAttachError
 from remote.supervisor.run import Run, SupervisedRun
 from remote.supervisor.session import DeviceSession
 from remote.supervisor.subjects import Debuggee
 from remote.supervisor.tree_run import Suspect, TreeRun
-from remote.toolchain import HostLldb, find_lldb
 
 _ATTACH_RETRIES = 10
 
@@ -32,12 +31,12 @@ class JobRunner:
     """Runs a plan on its device."""
 
     def __init__(
-        self, plan: Plan, progress: Progress, cancel: Cancel, terminal_group: int | None
+        self, plan: Plan, progress: Progress, cancel: Cancel, debuggers: DebuggerPool
     ) -> None:
         self._plan = plan
         self._progress = progress
         self._cancel = cancel
-        self._terminal_group = terminal_group
+        self._debuggers = debuggers
         self._strategy = Strategy(plan)
         self._bundle = BundleWriter(plan, progress, self._strategy)
         self._cleanup = ExitStack()
@@ -61,9 +60,8 @@ class JobRunner:
     def _run_all(self) -> None:
         plan = self._plan
         with self._cancel.interruptible():
-            lldb = find_lldb(plan.connection.lldb)  # first, so that it starts during the set-up
-            debugger = self._start(lldb)
-            session = DeviceSession(plan, self._progress, self._cleanup, lldb)
+            debugger = self._debuggers.current()
+            session = DeviceSession(plan, self._progress, self._cleanup, self._debuggers.lldb)
             self._bundle.open(session, debugger)
         hints = session.modules.hints
         for index, trial in enumerate(self._strategy.trials()):
@@ -71,17 +69,11 @@ class JobRunner:
             if index:
                 with self._cancel.interruptible():
                     if debugger.stopped:  # with an attach that is now tried again
-                        debugger = self._start(lldb)
+                        debugger = self._debuggers.current()
                         self._bundle.open(session, debugger)
                     session.debuggee = session.subject.begin()
             if not self._run_once(trial, session, debugger):
                 return
-
-    def _start(self, lldb: HostLldb) -> Debugger:
-        interactive, group = self._plan.interactive, self._terminal_group
-        debugger = Debugger(lldb, interactive=interactive, terminal_group=group)
-        self._cleanup.callback(debugger.close)
-        return debugger
 
     def _run_once(self, trial: Trial, session: DeviceSession, debugger: Debugger) -> bool:
         """Run the process once. Return whether another run can follow."""

@@ -1,13 +1,14 @@
 """The supervisor's entry: one plan in, events and one result out."""
 
 import errno
+import gc
 import os
 import pickle
 import signal
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from lldbscripts.protocol.messages import CtrlC
 from lldbscripts.report.model import Report
@@ -15,10 +16,11 @@ from remote.errors import DbgctlError
 from remote.loopback import connect
 from remote.plan import Plan
 from remote.progress import Event, Prompt
-from remote.supervisor.cancel import Cancel
+from remote.supervisor.cancel import Cancel, Cancelled
 from remote.supervisor.client import ADDRESS_VARIABLE, ENDING_SIGNALS
 
 _SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_OBJECTS_PER_COLLECTION = 50_000  # at Python's default, collecting takes a tenth of the imports
 
 
 class _Client:
@@ -57,6 +59,7 @@ class _Client:
 
 def main() -> None:
     """Run the plan that the command line sends."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     cancel = Cancel()
     for number in ENDING_SIGNALS:
         signal.signal(number, cancel.on_signal)
@@ -71,6 +74,7 @@ def main() -> None:
         client.send(error)
     except Exception as error:  # noqa: BLE001 - the command line words it
         client.send(_unforeseen(error))
+    gc.freeze()  # the command line waits for this process, whose last collections are slow
 
 
 def _unforeseen(error: Exception) -> DbgctlError:
@@ -89,9 +93,14 @@ def _execute(client: _Client, cancel: Cancel, terminal_group: int | None) -> Rep
         from remote.supervisor.serve import serve
 
         return serve(client.plan, client.progress, cancel)
-    from remote.runs.job import JobRunner
+    from remote.supervisor.debugger import DebuggerPool
 
-    return JobRunner(client.plan, client.progress, cancel, terminal_group).execute()
+    with closing(DebuggerPool(client.plan, terminal_group)) as debuggers:
+        with suppress(Cancelled), cancel.interruptible():  # the job reports an interruption
+            debuggers.current()  # lldb starts while the job's modules are imported
+        from remote.runs.job import JobRunner
+
+        return JobRunner(client.plan, client.progress, cancel, debuggers).execute()
 
 
 def _leave_process_group() -> int | None:

@@ -10,13 +10,15 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lldbscripts import LOADER
 from lldbscripts.protocol.messages import Alive, ModuleSpec, ToDriver, ToSupervisor, decode, encode
 from remote.loopback import Listener, hang_up
-from remote.toolchain import HostLldb
+from remote.plan import Plan
+from remote.toolchain import HostLldb, find_lldb
 
 _NO_PROGRESS = "settings set show-progress false"  # it would draw over dbgctl's own
 _EXIT_SECONDS = 5
@@ -182,6 +184,32 @@ class Debugger:
                         if not isinstance(message, Alive):
                             self._inbox.put(message)
         self._inbox.put(Disconnected())
+
+
+class DebuggerPool:
+    """A job's lldb, which is replaced if it has been stopped."""
+
+    def __init__(self, plan: Plan, terminal_group: int | None) -> None:
+        self._plan = plan
+        self._terminal_group = terminal_group
+        self._started: list[Debugger] = []
+
+    @cached_property
+    def lldb(self) -> HostLldb:
+        """The program. Raises DbgctlError if there is none."""
+        return find_lldb(self._plan.connection.lldb)
+
+    def current(self) -> Debugger:
+        """Return the lldb that runs, or start one."""
+        if not self._started or self._started[-1].stopped:
+            interactive, group = self._plan.interactive, self._terminal_group
+            self._started.append(Debugger(self.lldb, interactive=interactive, terminal_group=group))
+        return self._started[-1]
+
+    def close(self) -> None:
+        """End every lldb."""
+        for debugger in self._started:
+            debugger.close()
 
 
 def _joining(group: int | None) -> dict[str, Any]:
