@@ -201,7 +201,7 @@ def is_app(crash: Crash) -> bool:
     """Return whether the crashed process is an app's, even if its package is not known."""
     frames = crash.get("frames", [])
     modules = " ".join(frame.get("module_path") or frame.get("module", "") for frame in frames)
-    return (
+    return crash.get("shape") != "hotspot" and (
         crash.get("shape") in _APP_REPORTERS
         or re.search(r"\.apk|/data/app/|libart\b|_jni\.so", modules) is not None
         or any(frame.get("function", "").startswith("Java_") for frame in frames)

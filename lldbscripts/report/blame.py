@@ -13,7 +13,7 @@ _DEPTH = 64
 _SYSTEM_MODULE = re.compile(
     r"(?:lib(?:c|m|dl|pthread|gcc_s|unwind|stdc\+\+|c\+\+(?:abi|_shared)?|artd?|sigchain|base|log"
     r"|(?:hw)?asan|[tl]san|ubsan|clang_rt.*)|ld-.*|linker(?:64)?|app_process\d*|linux-vdso"
-    r"|\[.*|memfd:.*|.*\.(?:oat|odex|vdex|dex|jar|art))"
+    r"|(?:lib)?jvm(?:\.dylib|\.dll)?|\[.*|memfd:.*|.*\.(?:oat|odex|vdex|dex|jar|art))"
 )
 _TRAMPOLINE = re.compile(r"__kernel_rt_sigreturn|__restore(?:_rt)?|_sigtramp|__vdso_rt_sigreturn")
 # Signatures rest on this list, so it is fixed: it does not change with the packs that are loaded.

@@ -21,7 +21,7 @@ _LOOKED_FOR = """\
 Looked for, under any log prefix:
   a `Fatal signal` line, debuggerd's dump with its `#00 pc` frames, or a tombstone
   a trace from the Play Console, Crashlytics, Sentry, Bugly, xCrash, Unity, GrapheneOS or Breakpad
-  the output of ndk-stack, ASan or HWASan, or a backtrace from lldb, gdb or Android Studio
+  the output of ndk-stack, ASan, HWASan or HotSpot, or a backtrace from lldb, gdb or Android Studio
   a fatal message, a shell's `Aborted`, a kill, or a known error of a runtime
 If there was a crash, run this right after it:
   adb logcat -b crash -d | dbgctl triage -"""

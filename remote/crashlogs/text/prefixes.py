@@ -39,8 +39,9 @@ _STAMP = rf"(?:{_CLOCK}|\d{{1,10}}\.\d{{3,9}})"
 _GAP = r"\s{1,100}"
 _SPACES = r" {1,100}"
 _PID = r"(?P<pid>\d{1,7})"
-_LEVEL = r"(?P<level>[VDIWEFA])"
-_LEVEL_WORD = r"(?P<level>(?i:Verbose|Debug|Info|Warn(?:ing)?|Error|Fatal|Assert)|[VDIWEFA])"
+_LETTER = r"(?:[DIWEFA]|V(?! {1,2}\[(?:lib)?jvm\.))"  # HotSpot marks its own frames with a V
+_LEVEL = rf"(?P<level>{_LETTER})"
+_LEVEL_WORD = rf"(?P<level>(?i:Verbose|Debug|Info|Warn(?:ing)?|Error|Fatal|Assert)|{_LETTER})"
 _COLUMNS = rf"(?P<columns>(?:[^\s#]\S{{0,99}}{_GAP}){{0,4}}?)"
 _PROCESS = r"(?:crash_dump\d\d|pid-\d+|[a-z]\w{0,40}(?:\.{1,3}[\w:]{1,60}){1,9})"
 

@@ -24,6 +24,8 @@ _GDB_TAIL = re.compile(r"at \S+:\d+$|from /|\w+=")
 _ONLY_ADDRESS = re.compile(rf"(?:(?:\* )?frame |native: )?(?:#\d+:? )?(?:pc )?{_HEX}")
 _AFTER_ADDRESS = re.compile(r"[/\[<]|in |\S+[.`]\w")
 _NO_FUNCTION_YET = re.compile(rf"\d+ \S+ {_HEX}|\S+ \+{_HEX}")
+_HOTSPOT_PLACE = re.compile(r"[CV] \[\S+\]")
+_HOTSPOT_SYMBOL = re.compile(r"[\w:~]+(?:[(<]|\+0x)")
 _SOURCE_LOCATION = re.compile(r"\S+\.\w+:\d+(?::\d+)?")
 _WHOLE_PATH = re.compile(r"\.(?:so|apk|odex|oat|vdex|jar|dex|art):?$|[)\]]$")
 _REST_OF_PATH = re.compile(r"[^\s/!(]*[/!]\S*|[^\s(]*\.(?:so|apk|odex|oat|vdex|jar)\b")
@@ -73,6 +75,8 @@ def _joint(text: str, following: str) -> str | None:
         return "" if re.search(r"\w-$", last_word) else " "
     if _ONLY_ADDRESS.fullmatch(text):
         return " " if _AFTER_ADDRESS.match(following) or _TAIL.match(following) else None
+    if _HOTSPOT_PLACE.fullmatch(text):
+        return " " if _HOTSPOT_SYMBOL.match(following) else None
     if _OPEN_END.search(text[-20:]) or _TAIL.match(following) or _NO_FUNCTION_YET.fullmatch(text):
         return " "
     return None
