@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from remote.crashlogs.text.prefixes import Line
 DEBUGGERD = "debuggerd"  # the family of all the formats that have `#00 pc` frames
 REACH = 2000  # lines, after which a draft is no longer continued
 _MOST_OUT_OF_ORDER = 256
+_MOST_EARLIER = 64
 
 
 @dataclass
@@ -97,6 +99,7 @@ class Drafts:
     def __init__(self) -> None:
         self.all: list[Draft] = []
         self.line = Line("")
+        self.earlier: deque[Line] = deque(maxlen=_MOST_EARLIER)  # the lines before `line`
         self.last_used = -REACH  # the last line that added to a draft
         self.last_prose = -1  # the last line with no log prefix that added to none
         self.quotation: Quotation | None = None

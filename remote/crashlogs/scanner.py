@@ -200,6 +200,7 @@ class _Scanner:
         drafts = self.drafts
         drafts.line = line
         self._grammar.read(drafts)
+        drafts.earlier.append(line)
         if alone and not line.level and drafts.last_used != line.number and " " in line.text:
             drafts.last_prose = line.number
 

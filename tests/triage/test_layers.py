@@ -32,6 +32,8 @@ BEYOND_REPAIR = {
     # Nor where a row starts, when rows have no numbers.
     ("studio-frames-pane", "wrapped"),
     ("studio-frames-pane", "one-line"),
+    ("unnumbered-paths", "wrapped"),
+    ("unnumbered-paths", "one-line"),
 }
 
 

@@ -249,3 +249,23 @@ def test_a_wrapped_gdb_notice_takes_its_place_from_the_backtrace():
     stop = "f (n=1)\n    at a.c:3\n"
     (crash,) = read_text(f"Program received signal SIGBUS, Bus error.\n{stop}(gdb) bt\n#0  {stop}")
     assert [frame.get("line") for frame in crash["frames"]] == [3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/vendor/lib64/libOpenCL.so\n/system/lib64/libm.so (missing)\n",
+        "D/RefBase (  27): #00 pc 000a1c38\n/system/lib64/libgui.so (draw+12)\n",
+        "native: #03 pc 000a1c38\n/system/lib64/libart.so (art::Thread::Dump()+12)\n",
+        "D/CallStack(  27): /system/lib64/libgui.so (draw+12)\n",
+        "https://example.com/libnet.so (built with NDK 26+1)\n",
+    ],
+)
+def test_a_path_that_is_no_frame(text):
+    assert read_text(text) == []
+
+
+def test_a_path_below_the_prose_after_a_stack_is_no_frame():
+    rows = "at /data/app/x/libnet.so (net::run(int)+8)\nat /data/app/x/libnet.so\n"
+    (crash,) = read_text(f"{rows}The phone has these:\n/vendor/lib64/libOpenCL.so\n")
+    assert [frame["module"] for frame in crash["frames"]] == ["libnet.so"] * 2

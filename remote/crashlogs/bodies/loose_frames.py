@@ -1,6 +1,9 @@
-"""Frames that were shortened or retyped, and have lost their pc: `#02 libx.so (f+12)`."""
+"""Frames that were shortened, and have lost their pc or their number: `#02 libx.so (f+12)`."""
 
 from __future__ import annotations
+
+import re
+from itertools import takewhile
 
 from remote.crashlogs import fields
 from remote.crashlogs.bodies.body import Body, Found
@@ -16,6 +19,26 @@ def _frame(found: Found, drafts: Drafts) -> None:
         fields.set_function(frame, parts.get("function", ""))
         fields.set_location(frame, parts.get("place", ""))
         draft.add(frame, number)
+
+
+def _path_frame(found: Found, drafts: Drafts) -> None:
+    """Read a row that starts with a path, and the rows above it that did not yet show a stack."""
+    if drafts.earlier and _BEFORE_A_PATH.search(drafts.earlier[-1].text[-40:]):
+        return
+    if draft := drafts.for_frame(None, DEBUGGERD):
+        own = (line.text for line in reversed(drafts.earlier) if line.may_be_fatal)
+        for text in [] if draft.stack else reversed([*takewhile(_PLAIN_PATH.match, own)]):
+            draft.add(parse_frame("", text.removeprefix("at ")))
+        parts = found.groupdict("")
+        draft.add(parse_frame(parts.get("offset", ""), parts["rest"] + parts.get("symbol", "")))
+        draft.marks["paths"] = ""
+
+
+def _plain_path(found: Found, drafts: Drafts) -> None:
+    """Read a path that shows no place in the code, as a list of files has too, inside a stack."""
+    draft = drafts.current(DEBUGGERD)
+    if draft and "paths" in draft.marks and drafts.last_prose < draft.last_line:
+        _path_frame(found, drafts)
 
 
 def _own_frame(found: Found, drafts: Drafts) -> None:
@@ -38,6 +61,13 @@ _FUNCTION = (
     r"(?=[\w~]{1,200}::[\w~(]|Java_\w|_Z\w|\w{1,200} at )"
     r"[\w:~]{1,1000}(?:[(<].*[)>]\S{0,200})?(?: const)?(?: ?\+ ?\w+)?(?: at \S+:\d+)?$"
 )
+_PATH = r"(?=[\w/.~\u2026])(?=\S{0,1000}[/!])[^\s:]{1,1000}"
+_CODE_FILE = rf"{_PATH}\.(?:so|apk|odex|oat|vdex|jar)"
+_MAPPING = rf"(?:{_CODE_FILE}|/system/bin/\w+|/memfd:\S+ \(deleted\)|\[anon:[^\]]{{1,500}}\])"
+_PLACE = r"\((?:offset 0x\w+\)|BuildId: \w+\)|Java_\w|_Z\w|\w+::|\S.{0,4000}\+ ?(?:0x\w+|\d+)\))"
+_PLAIN_PATH = re.compile(rf"(?:at )?(?P<rest>{_MAPPING}(?: \(\w+\))?)$")
+# A path after one of these is the wrapped end of another tool's frame, or of a logged one.
+_BEFORE_A_PATH = re.compile(r"(?:^| )(?:#\d+|pc|from|(?:0x)?[0-9a-f]{8,16}|pc \w+)$")
 
 BODY = Body(
     DEBUGGERD,
@@ -54,10 +84,14 @@ BODY = Body(
         # What a library prints of its own stack as it aborts.
         r"(?P<number>\d{1,3}): (?P<pc>0x[0-9a-f]{8,16})"
         r"(?: (?P<function>[A-Za-z_][\w.]{0,4000}))?$": _own_frame,
-        # With no number either. A whole path there is the wrapped end of another line.
+        # With no number either.
         r"(?:at )?(?P<rest>lib[\w.+-]{1,200}\.so \(\S.*\+\d+\).*)": _frame,
         # Every number was erased, as by a reporter that groups crashes, so this is no wrapped end.
         rf"(?P<rest>{_LIBRARY}) (?:\(offset \w*\) )?\((?P<function>\S.{{0,4000}})\+\)"
         r"(?: \(\))?$": _frame,
+        rf"(?:at )?(?P<rest>{_MAPPING} {_PLACE}.*)": _path_frame,
+        rf"(?:at )?(?P<rest>{_CODE_FILE}) ?\+ ?(?P<offset>0x[0-9a-f]{{1,16}})"
+        r"(?P<symbol> \(.*)?$": _path_frame,
+        _PLAIN_PATH.pattern: _plain_path,
     },
 )
