@@ -9,6 +9,12 @@ from ..report.model import Confidence, Finding
 from ..report.shape import plain_data
 
 
+class LastResort(Finding, total=False):
+    """A finding that is given only when no other explains anything."""
+
+    quote: str  # the line, if the summary says no more than it; the report does not keep this
+
+
 def finding(
     kind: str,
     confidence: Confidence,

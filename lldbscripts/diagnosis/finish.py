@@ -6,6 +6,7 @@ import contextlib
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from ..linux.maps import NULL_PAGE
 from ..report.model import Crash, Finding, Group, Report
@@ -13,7 +14,7 @@ from ..report.signature import group_crashes
 from .causes.match import broad_causes
 from .causes.unknown import unknown_error
 from .context import Rule, RuleContext, Runtime
-from .finding import checked
+from .finding import LastResort, checked
 from .guard import failure_text, time_limit
 from .owners import fit_to_stack
 from .ranking import add_last_resort, is_unexplained, merge, rank
@@ -78,7 +79,7 @@ def _judge(ctx: RuleContext, rules: Sequence[Rule]) -> list[Finding]:
     if not ctx.live and is_unexplained(ranked):
         for found in _apply(_GENERIC, unknown_error, ctx):
             _fit_to_report(ctx, found)
-            add_last_resort(ranked, found)
+            add_last_resort(ranked, cast(LastResort, found))
     return ranked
 
 

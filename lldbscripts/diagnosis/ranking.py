@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 
 from ..report.model import Finding
+from .finding import LastResort
 
 # What the CPU or libc saw, most telling first. Any other kind says why it came to that.
 _SYMPTOMS = (
@@ -79,9 +80,9 @@ def is_unexplained(findings: list[Finding]) -> bool:
     )
 
 
-def add_last_resort(ranked: list[Finding], guess: Finding) -> None:
+def add_last_resort(ranked: list[Finding], guess: LastResort) -> None:
     """Add a finding after all others, and mention it in the first. A mere repeat only advises."""
-    line = guess["summary"].partition(" reported an error: ")[2]
+    line = guess.pop("quote", "")
     if ranked and line and line in ranked[0]["summary"]:
         ranked[0]["advice"] = f"{guess['advice']} {ranked[0]['advice']}"
         _add_evidence(ranked[0], guess["evidence"])

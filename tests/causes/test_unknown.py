@@ -85,3 +85,8 @@ def test_an_abort_message_is_not_repeated():
     (found,) = triaged("a.c:3: GGML_ASSERT(n > 0) failed\n")["findings"]
     assert found["summary"].count("n > 0") == 1
     assert "llama-cli" in found["advice"]
+
+
+def test_the_report_does_not_keep_the_quote():
+    (found,) = triaged("W/sherpa-onnx: Failed to read a.wav\n")["findings"]
+    assert "quote" not in found

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...report.model import Finding
 from ..context import RuleContext, Runtime
-from ..finding import finding
+from ..finding import LastResort, finding
 from .entry import ErrorFormat
 from .logs import dying_message, may_follow_an_error, recent_log
 
@@ -19,7 +18,7 @@ _FRAME = re.compile(r"(^|: )\s*at \S+\(")
 _MOST_CONTINUED = 3
 
 
-def unknown_error(ctx: RuleContext) -> Iterator[Finding]:
+def unknown_error(ctx: RuleContext) -> Iterator[LastResort]:
     """Find the first error that a runtime reported, and say what its code means."""
     if not may_follow_an_error(ctx):
         return
@@ -35,19 +34,19 @@ def unknown_error(ctx: RuleContext) -> Iterator[Finding]:
     ]
     if not errors:
         return
-    first, pack, form = errors[0]
+    _, pack, form = errors[0]
     said = list(dict.fromkeys(_whole(lines, at) for at, each, _ in errors if each is pack))
     name, advice = next(filter(None, map(form.status, said)), ("", ""))
     found = finding(
         "runtime-error",
         "possible",  # nothing shows that the program did not recover
-        f"{pack.title or pack.name} reported {name or 'an error'}: {_whole(lines, first)}",
+        f"{pack.title or pack.name} reported {name or 'an error'}: {said[0]}",
         [f"It then logged: {line}" for line in said[1:4]],
         f"{advice} {form.advice}".strip(),
     )
     if form.source:
         found["source"] = form.source
-    yield found
+    yield {**found, "quote": "" if name else said[0]}
 
 
 def _format(pack: Runtime) -> ErrorFormat:
