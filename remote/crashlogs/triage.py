@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 from lldbscripts.api import Pack
 from lldbscripts.diagnosis.finish import finish_report
@@ -26,21 +28,43 @@ Looked for, under any log prefix:
 If there was a crash, run this right after it:
   adb logcat -b crash -d | dbgctl triage -"""
 
-# What is often taken for a native crash, and the sign of each.
-_LOOK_ALIKES = {
-    "a tombstone of a Java exception": r"Crash type: 'java'",
-    "a Java exception": r"FATAL EXCEPTION|Fatal Exception: "
-    r"|(?:^|: )(?:[a-z]\w*\.)+\w*(?:Exception|Error)(?::|$)",
-    "a Python traceback": r'Traceback \(most recent call last\)|^File "[^"\n]{1,500}", line \d',
-    "an ANR": r"\bANR in |Crash type: 'anr'|Input dispatching timed out",
-    "a list of a running process's threads": r'^"[^"]*" (?:daemon )?(?:sysTid|prio)=\d',
-    "a leak report": rf"LeakSanitizer|{leaks.TITLE}",
-    "a report of a data race": r"WARNING: ThreadSanitizer",
-    "a report of undefined behavior": r":\d+: runtime error: ",
-    "a debugger's stop at a breakpoint": r"stop reason = breakpoint|Breakpoint [\d.]+, ",
-}
-# Python's exceptions have dotted names too.
-_SURELY_JAVA = re.compile(r"FATAL EXCEPTION|Fatal Exception: |\bjava\.[a-z]|\.(?:java|kt):\d")
+
+class _LookAlike(NamedTuple):
+    """What is often taken for a native crash."""
+
+    what: str
+    sign: str
+    also: str = ""
+    unless: str = ""
+
+    def is_in(self, log: str) -> bool:
+        """Return whether the log has both signs, and nothing that rules this out."""
+        found = partial(re.search, string=log, flags=re.MULTILINE)
+        return bool(found(self.sign) and found(self.also)) and not (
+            self.unless and found(self.unless)
+        )
+
+
+_JAVA_TOMBSTONE = r"Crash type: 'java'"
+_JAVA_CRASH = r"FATAL EXCEPTION|Fatal Exception: "
+_EXCEPTION = rf"{_JAVA_CRASH}|(?:^|: )(?:[a-z]\w*\.)+\w*(?:Exception|Error)(?::|$)"
+_SURELY_JAVA = rf"{_JAVA_CRASH}|\bjava\.[a-z]|\.(?:java|kt):\d"
+_PYTHON = r'Traceback \(most recent call last\)|^File "[^"\n]{1,500}", line \d'
+_LOOK_ALIKES = (
+    _LookAlike("a tombstone of a Java exception", _JAVA_TOMBSTONE),
+    # Python's exceptions have dotted names too.
+    _LookAlike("a Java exception", _EXCEPTION, unless=f"{_JAVA_TOMBSTONE}|{_PYTHON}"),
+    _LookAlike("a Java exception", _EXCEPTION, also=_SURELY_JAVA, unless=_JAVA_TOMBSTONE),
+    _LookAlike("a Python traceback", _PYTHON),
+    _LookAlike("an ANR", r"\bANR in |Crash type: 'anr'|Input dispatching timed out"),
+    _LookAlike("a list of a running process's threads", r'^"[^"]*" (?:daemon )?(?:sysTid|prio)=\d'),
+    _LookAlike("a leak report", rf"LeakSanitizer|{leaks.TITLE}"),
+    _LookAlike("a report of a data race", r"WARNING: ThreadSanitizer"),
+    _LookAlike("a report of undefined behavior", r":\d+: runtime error: "),
+    _LookAlike(
+        "a debugger's stop at a breakpoint", r"stop reason = breakpoint|Breakpoint [\d.]+, "
+    ),
+)
 
 
 def triage_report(
@@ -68,9 +92,7 @@ def _add_excerpt(report: Report, reading: Reading, source: str) -> None:
     """Give a report with no crash the text's lines, and the kill if there was one."""
     log = "\n".join(reading.excerpt.lines())
     report["output"] = {"log": log} if log else {}
-    held = [what for what, sign in _LOOK_ALIKES.items() if re.search(sign, log, re.MULTILINE)]
-    if "a Python traceback" in held and not _SURELY_JAVA.search(log):
-        held = [what for what in held if what != "a Java exception"]
+    held = list(dict.fromkeys(each.what for each in _LOOK_ALIKES if each.is_in(log)))
     package = reading.package
     if kill := _telling_kill(reading.excerpt.kills, package, routine_too=not held):
         report["outcome"], report["killed_by"] = "killed", "SIGKILL"
@@ -96,7 +118,5 @@ def _telling_kill(kills: list[str], package: str | None, routine_too: bool) -> s
 
 
 def _no_crash(source: str, held: list[str]) -> Problem:
-    if held[:1] == ["a tombstone of a Java exception"]:
-        held = [what for what in held if what != "a Java exception"]
     listed = " and ".join(filter(None, [", ".join(held[:-1]), *held[-1:]]))
     return {"message": f"Found no native crash in {source}." + (listed and f" It holds {listed}.")}

@@ -65,6 +65,7 @@ def test_a_last_line_is_a_crash(text, signal, said):
         (PYTHON, "a Python traceback"),
         (PYTHON + "Command 'x' died with <Signals.SIGTERM: 15>.", "a Python traceback"),
         (PYTHON + JAVA, "a Java exception and a Python traceback"),
+        (f"Crash type: 'java'\n{JAVA}", "a tombstone of a Java exception"),
         (lmkd("com.example.news", 905) + JAVA, "a Java exception"),
         ("E/ActivityManager( 9): ANR in com.example.memo", "an ANR"),
         ("Crash type: 'anr'\npid: 7, tid: 7, name: main  >>> com.example.memo <<<", "an ANR"),
