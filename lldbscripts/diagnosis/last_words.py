@@ -16,6 +16,8 @@ _FATAL = re.compile(
     r"|^double free|^corrupted |[Pp]ure virtual \w+ called|terminate called|terminating\b"
     r"|Check failed|panicked at"
 )
+#: libc++abi's word for a std::terminate with no exception. Old NDKs put it in an assertion.
+BARE_TERMINATING = r'terminating(" failed)?$'
 #: Messages that are printed only just before abort(), so that one alone tells of a crash.
 ALWAYS_FATAL = re.compile(
     r"Scudo ERROR: |FORTIFY: \w|JNI DETECTED ERROR IN APPLICATION|JNI ERROR \(app bug\): "
@@ -24,7 +26,7 @@ ALWAYS_FATAL = re.compile(
     r"|\*\*\* (stack smashing|buffer overflow) detected|:\d+: [A-Z]+_ASSERT\(|_ASSERT: \S+:\d"
     r"|:\d+: .{0,300}[Aa]ssertion [\"`'].* failed|Pointer tag for 0x\w+ was truncated"
     r"|[Pp]ure virtual \w+ called|invalid pthread_t 0x\w+ passed to "
-    r"|libc\+\+abi(\.dylib)?: terminating$| was thrown in -fno-exceptions mode"
+    rf"|libc\+\+abi(\.dylib)?: {BARE_TERMINATING}| was thrown in -fno-exceptions mode"
     r"|Assertion failed: \(.{1,300}\), function "  # Apple's libc
     r"|:\d+: failed assertion [`']"  # Apple's frameworks
     r"|\bF\d{4,8} [\d:.]{8,30} +\d+ [\w./-]{1,200}\.(cc|cpp|h|mm):\d+\] "  # glog's fatal level

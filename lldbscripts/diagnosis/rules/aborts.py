@@ -9,7 +9,15 @@ from ...report.model import Confidence, Finding
 from ..authors import was_signalled
 from ..context import RuleContext
 from ..finding import finding
-from ..last_words import aborted, last_words, lines_after, runtime_errors, said, thrown
+from ..last_words import (
+    BARE_TERMINATING,
+    aborted,
+    last_words,
+    lines_after,
+    runtime_errors,
+    said,
+    thrown,
+)
 from ..wording import count, signal_line, within
 
 _HEAP_DAMAGE = re.compile(
@@ -17,7 +25,7 @@ _HEAP_DAMAGE = re.compile(
     r"|double free or corruption|heap corruption|(malloc|free|realloc|munmap_chunk"
     r"|malloc_consolidate)\(\): (invalid|corrupted|unaligned|unsorted|mismatching|smallbin)"
 )
-_NO_REASON = re.compile(r'terminating(" failed)?$|terminate called (without|recursively)')
+_NO_REASON = re.compile(rf"{BARE_TERMINATING}|terminate called (without|recursively)")
 _THROWING = r"__cxa_(re)?throw|_call_terminate|rethrow_exception|__gxx_personality|^_Unwind_"
 _LONGEST_QUOTE = 300
 
