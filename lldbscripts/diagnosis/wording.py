@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import re
 
-from ..report.blame import above_handler, first_own_frame, own_sites, physical_sites, top_is_unknown
+from ..report.blame import (
+    above_handler,
+    blamed_sites,
+    first_own_frame,
+    physical_sites,
+    top_is_unknown,
+)
 from ..report.model import Frame
 from ..report.names import short_name
 from .context import RuleContext, flatten
@@ -27,7 +33,7 @@ def culprit(ctx: RuleContext) -> Frame | None:
     frames = ctx.details.get("frames", [])
     if ctx.details.get("instruction", {}).get("access") in ("read", "write"):
         frames = above_handler(frames)  # a handler that faults is to blame itself
-    if top_is_unknown(frames) or not own_sites(physical_sites(frames)):
+    if top_is_unknown(frames) or not blamed_sites(physical_sites(frames)):
         return None
     own = flatten(frames[first_own_frame(frames) :])
     return next((frame for frame in own if not place(frame).startswith("std::")), None)

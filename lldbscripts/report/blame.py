@@ -23,6 +23,8 @@ _ABORT = re.compile(
     r"|__stack_chk_fail|__fortify_fatal|__android_log_assert|__(?:hw|a|t|ub)?a?san_(?:report|handle)\w*"
     r"|(?:\w+::)*(?:et_pal_abort|pal_abort|runtime_abort|ggml_abort)|rust_panic|core::panicking::\w+"
 )
+# llama.rn and whisper.rn put a prefix on ggml's names. Signatures keep these; blame skips them.
+_RENAMED_ABORTS = ("lm_ggml_abort", "wsp_ggml_abort")
 _LIBRARY = re.compile(
     r"std::.*|__.*|_int_\w+|scudo::.*|art_\w+|raise|gsignal|tgkill|pthread_kill|malloc_printerr"
     r"|mem(?:cpy|move|set|cmp|chr)|str(?:n?len|n?cmp|n?cpy|chr)|[cm]alloc|realloc|c?free|operator"
@@ -91,6 +93,13 @@ def own_sites(sites: list[Site]) -> list[Site]:
     return own
 
 
+def blamed_sites(sites: list[Site]) -> list[Site]:
+    """Return the program's frames that can be at fault: those below any renamed abort function."""
+    own = own_sites(sites)
+    start = max((i + 1 for i, site in enumerate(own) if site.name in _RENAMED_ABORTS), default=0)
+    return own[start:]
+
+
 def missing_frames(frames: list[Frame]) -> int:
     """Return how many frames a pasted stack lacks at its top."""
     return frames[0].get("number", 0) if frames else 0
@@ -98,13 +107,15 @@ def missing_frames(frames: list[Frame]) -> int:
 
 def top_is_unknown(frames: list[Frame]) -> bool:
     """Return whether the code that failed may be among the missing frames."""
-    return bool(missing_frames(frames)) and not any(s.aborts for s in physical_sites(frames))
+    return bool(missing_frames(frames)) and not any(
+        site.aborts or site.name in _RENAMED_ABORTS for site in physical_sites(frames)
+    )
 
 
 def first_own_frame(frames: list[Frame]) -> int:
     """Return the index of the frame that a reader should look at first."""
     sites = physical_sites(frames)
-    own = own_sites(sites)
+    own = blamed_sites(sites)
     if not own:
         return 0
     # The calls inlined into that frame stand between it and the physical frame above.

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .blame import Site, below_handler, own_sites, physical_sites, top_is_unknown
+from .blame import Site, below_handler, blamed_sites, own_sites, physical_sites, top_is_unknown
 from .model import Crash, Group
 from .safe import number
 
@@ -42,7 +42,8 @@ def crash_title(crash: Crash) -> str:
     """Return a crash in a few words, such as `SIGSEGV in Model::run (libmodel.so)`."""
     signal = crash.get("signal", "crash")
     frames = crash.get("frames", [])
-    sites = _telling(physical_sites(frames))
+    physical = physical_sites(frames)
+    sites = blamed_sites(physical) or _telling(physical)
     if not sites:
         return f"{signal} in {crash['process']}" if "process" in crash else signal
     site = sites[0]

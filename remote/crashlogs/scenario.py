@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from lldbscripts.diagnosis.context import app_process, is_app
 from lldbscripts.diagnosis.finish import fullest
 from lldbscripts.protocol.probe_spec import ProbeSpec, SpecError, parse_place
-from lldbscripts.report.blame import Site, own_sites, physical_sites
+from lldbscripts.report.blame import Site, blamed_sites, physical_sites
 from lldbscripts.report.model import Crash, Frame, Report
 from remote.plan import App, Plan, Program, Step
 from remote.scenario_text import scenario_text
@@ -81,7 +81,7 @@ def _program(crash: Crash, paths: list[str]) -> Program | None:
 
 
 def _probes(crash: Crash) -> tuple[ProbeSpec, ...]:
-    sites = own_sites(physical_sites(crash["frames"]))
+    sites = blamed_sites(physical_sites(crash["frames"]))
     places = dict.fromkeys(place for site in sites if (place := _place(site, crash)))
     return tuple(ProbeSpec(at=place) for place in list(places)[:_PROBES])
 

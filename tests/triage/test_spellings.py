@@ -88,3 +88,12 @@ def test_a_stop_in_arts_fault_hook_gives_the_signal():
     rows = "art_sigsegv_fault 0x0000007a10002010\n__kernel_rt_sigreturn 0x0000007a10003010\n"
     [crash] = triaged(f"{rows}run net.cc:16\n")["crashes"]
     assert (crash["signal"], crash["frames"][-1]["line"]) == ("SIGSEGV", 16)
+
+
+@pytest.mark.parametrize("abort", ["ggml_abort", "lm_ggml_abort", "wsp_ggml_abort"])
+def test_the_caller_of_ggmls_abort_is_blamed_under_any_prefix(abort):
+    report = triaged(
+        pasted(f"SIGABRT ¶ #libc.so abort ¶ #librn.so {abort} ¶ #librn.so build_graph")
+    )
+    assert report["groups"][0]["title"] == "SIGABRT in build_graph (librn.so)"
+    assert "The program aborted in build_graph" in str(report["findings"])
