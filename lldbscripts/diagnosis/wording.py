@@ -12,14 +12,14 @@ from ..report.blame import (
     top_is_unknown,
 )
 from ..report.model import Frame
-from ..report.names import short_name
+from ..report.names import shown_name
 from .context import RuleContext, flatten
 
 
 def place(frame: Frame) -> str:
     """Return a frame in a few words: its function and line, or else its module and offset."""
     function = "" if "doubt" in frame else frame.get("demangled") or frame.get("function", "")
-    name = short_name(function)
+    name = shown_name(function)
     if name and "file" in frame and "line" in frame:
         file = re.split(r"[/\\]", frame["file"])[-1]
         return f"{name} ({file}:{frame['line']})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ..report.model import Hold
-from ..report.names import short_name
+from ..report.names import shown_name
 
 PointKey = tuple[str, str]
 
@@ -63,5 +63,5 @@ def key_of(point: Hold | Visit) -> PointKey:
 def point_text(hold: Hold) -> str:
     """Return a point in words, such as `libx.so+0x1a2b (Cache::get, call 1 to malloc)`."""
     place = "+".join(filter(None, key_of(hold)))
-    about = ", ".join(filter(None, (short_name(hold.get("function", "")), hold.get("landmark"))))
+    about = ", ".join(filter(None, (shown_name(hold.get("function", "")), hold.get("landmark"))))
     return f"{place} ({about})" if about else place

@@ -14,6 +14,7 @@ _DECORATION = re.compile(
 )
 _CLONE = re.compile(r"\.(?:llvm|__uniq|cold|part|isra|constprop|lto_priv|cfi|localalias)\b.*")
 _OPERATOR = re.compile(r"\boperator\b(?:\(\)|[^(]*)")
+_SYMBOL = re.compile(r"\(\)|\[\]|->\*?|<=>|([<>&|+-])\1=?|[-+*/%^&|~!=<>,]=?| [\w: *&\[\]]+")
 _DECLTYPE = re.compile(r"decltype ?\(")
 _INNER_BRACKETS = re.compile(r"(?<=.)\([^()]*\)")
 _RUST_HASH = re.compile(r"h[0-9a-f]{16}")
@@ -38,8 +39,16 @@ def name_parts(function: str) -> list[str]:
 
 
 def short_name(function: str) -> str:
-    """Return `name_parts` as one name, to show to a reader."""
+    """Return `name_parts` as one name, which is the same whichever tool printed the function."""
     return "::".join(name_parts(function))
+
+
+def shown_name(function: str) -> str:
+    """Return `short_name` for a reader, with an operator's symbol if the name is demangled."""
+    name = short_name(function)
+    is_operator = name.rpartition("::")[2] == "operator"
+    symbol = _SYMBOL.match(_split(function[:_LONGEST].strip())[1]) if is_operator else None
+    return name + symbol[0] if symbol else name
 
 
 def qualified_name(function: str) -> str:

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 from .blame import Site, below_handler, blamed_sites, own_sites, physical_sites, top_is_unknown
 from .model import Crash, Group
+from .names import shown_name
 from .safe import number
 
 _FRAMES = 3
@@ -50,7 +51,9 @@ def crash_title(crash: Crash) -> str:
     module = frames[site.index].get("module", "")
     start = f"{signal} {'under' if top_is_unknown(frames) else 'in'}"
     if site.name:
-        return f"{start} {_token(site)}" + (f" ({module})" if module else "")
+        frame = frames[site.index]
+        symbol = shown_name(frame.get("demangled") or frame["function"]).partition(site.name)[2]
+        return f"{start} {_token(site)}{symbol}" + (f" ({module})" if module else "")
     offset = frames[site.index].get("module_offset")
     return f"{start} {module}" + (f"+{offset}" if offset else "")
 

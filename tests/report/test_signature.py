@@ -1,8 +1,8 @@
 import pytest
 
-from lldbscripts.report.names import name_parts
+from lldbscripts.report.names import name_parts, shown_name
 from lldbscripts.report.rates import rate_interval, rate_ruled_out
-from lldbscripts.report.signature import group_crashes, signature
+from lldbscripts.report.signature import crash_title, group_crashes, signature
 from tests.report.samples import crash, frame
 
 LIVE = crash(
@@ -158,3 +158,25 @@ def test_the_rate_ruled_out_would_pass_clean_one_time_in_twenty():
 )
 def test_mangled_and_printed_names_agree(mangled, printed, parts):
     assert name_parts(mangled) == name_parts(printed) == parts.split()
+
+
+@pytest.mark.parametrize(
+    ("function", "shown"),
+    [
+        ("rt::Ptr<rt::Net>::operator->() const+12", "rt::Ptr::operator->"),
+        ("rt::Kernel::operator()(int) const", "rt::Kernel::operator()"),
+        ("rt::Log& rt::operator<<<char>(rt::Log&, char)", "rt::operator<<"),
+        ("operator new[](unsigned long)", "operator new[]"),
+        ("rt::Box::operator bool() const", "rt::Box::operator bool"),
+        ("main::$_0::operator()() const", "main"),
+        ("_ZN2rt3BoxlsEi", "rt::Box::operator"),
+    ],
+)
+def test_an_operator_is_shown_with_its_symbol(function, shown):
+    assert shown_name(function) == shown
+
+
+def test_an_operators_symbol_is_in_the_title_but_not_in_the_signature():
+    named, mangled = crash(frame("rt::Ptr::operator->()")), crash(frame("_ZN2rt3PtrptEv"))
+    assert " in Ptr::operator-> (" in crash_title(named)
+    assert signature(named) == signature(mangled)
