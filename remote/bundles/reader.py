@@ -1,5 +1,6 @@
 """Reads a bundle from its folder or from a zip. It may come from a stranger."""
 
+import re
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +14,10 @@ from remote.symbols.archives import MAGIC, ZIP_ERRORS, entry_name
 from remote.symbols.elf import first_bytes
 
 _LARGEST_REPORT = 256 << 20
+# gzip, bzip2, xz, zstd, 7z, RAR and tar
+_OTHER_ARCHIVE = re.compile(
+    rb"(?s)\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|.{257}ustar(?:\x00|  \x00)"
+)
 _UNPACK = "Unpack it, and name the bundle's folder."
 
 
@@ -111,10 +116,17 @@ def open_bundle(path: Path) -> Bundle:
     """Return the bundle that a folder, a report.json or a zip is."""
     try:
         # Only a plain file is looked into: a pipe's first bytes could not be read again.
-        zipped = path.is_file() and first_bytes(path).startswith(MAGIC)
-        return ZipBundle(path) if zipped else FolderBundle(path)
+        head = first_bytes(path) if path.is_file() else b""
+        if head.startswith(MAGIC):
+            return ZipBundle(path)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}.") from error
+    if _OTHER_ARCHIVE.match(head):
+        raise UsageError(
+            f"{path} is an archive or is compressed, and only a zip is read in place.",
+            f"{_UNPACK} For a crash log in a .gz, use dbgctl triage.",
+        )
+    return FolderBundle(path)
 
 
 @contextmanager

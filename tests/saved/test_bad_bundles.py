@@ -123,3 +123,10 @@ def test_nothing_in_a_bundle_is_run(dbgctl, folder, tmp_path):
 
     assert "step = 5" in result.stdout
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("form", ["gztar", "bztar", "xztar", "tar"])
+def test_another_archive_must_be_unpacked(dbgctl, tmp_path, form):
+    path = shutil.make_archive(tmp_path / "crash", form, FORMAT_1)
+
+    assert_refused(dbgctl("show", path), "only a zip is read in place. Unpack it")
