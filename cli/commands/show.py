@@ -43,4 +43,6 @@ def show(
         report["bundle"] = str(opened.path.absolute())
     if form is not Format.JSON and "packs" not in report:  # it was saved before packs were listed
         report["packs"] = describe_packs()
+    if form is not Format.JSON and not opened.has_core():
+        report.pop("core", None)
     render.show(report, form.value, console())

@@ -33,6 +33,10 @@ class FolderBundle:
         with _usage_errors():
             return read_bundle(self._named)
 
+    def has_core(self) -> bool:
+        """Return whether the core file is still there."""
+        return (self.path / CORE).is_file()
+
     def file(self, name: str, scratch: Path) -> Path | None:
         """Return one of the bundle's files, or None. A name or a link cannot lead out of it."""
         try:
@@ -61,6 +65,10 @@ class ZipBundle:
             content = stream.read(entry.file_size + 1)
         with _usage_errors():
             return parse_report(content, Path(f"{self.path}!/{name}"))
+
+    def has_core(self) -> bool:
+        """Return whether the core file was packed."""
+        return self._top / CORE in self._entries
 
     def file(self, name: str, scratch: Path) -> Path | None:
         """Unpack one of the bundle's files to `scratch` and return that, or None."""

@@ -130,3 +130,13 @@ def test_another_archive_must_be_unpacked(dbgctl, tmp_path, form):
     path = shutil.make_archive(tmp_path / "crash", form, FORMAT_1)
 
     assert_refused(dbgctl("show", path), "only a zip is read in place. Unpack it")
+
+
+def test_a_core_that_was_deleted_is_not_offered(dbgctl, folder):
+    assert "Core file" in dbgctl("show", folder).stdout
+    assert "Core file" in dbgctl("show", zipped(folder)).stdout
+    (folder / "core").unlink()
+
+    assert "Core file" not in dbgctl("show", folder).stdout
+    assert "Core file" not in dbgctl("show", zipped(folder)).stdout
+    assert "core" in json.loads(dbgctl("show", folder, "--json").stdout)
