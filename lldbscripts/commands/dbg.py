@@ -137,7 +137,10 @@ def threads(request: Request) -> str:
 
     Usage: dbg threads
     """
-    return render_threads(full_report(request.stopped, threads=True))
+    session = request.stopped
+    if session.engine.inferior().is_core and not (session.crash or session.saved):
+        session.capture_present()  # lldb runs no hook when it loads a core
+    return render_threads(full_report(session, threads=True))
 
 
 def model(request: Request) -> str:

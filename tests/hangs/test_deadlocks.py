@@ -7,7 +7,7 @@ import pytest
 
 from lldbscripts.diagnosis.finish import finish_report
 from lldbscripts.report.model import new_report
-from lldbscripts.report.text import render_text
+from lldbscripts.report.text import render_text, render_threads
 from tests.lab.bionic import real
 from tests.lab.program import Program
 from tests.lab.tools import CHECKOUT, wait_for
@@ -132,3 +132,9 @@ def test_what_is_said_when_there_is_no_proof(waits, confidence, said):
     finish_report(report, [])
     assert [each["confidence"] for each in report["findings"]] == [confidence] * bool(confidence)
     assert said in " ".join(render_text(report).split())
+
+
+def test_the_crashed_thread_is_not_called_running():
+    threads = [{"tid": 1, "frames": [], "wait": IDLE}, *({"tid": n, "frames": []} for n in (2, 3))]
+    report = {**new_report("core", "crashed"), "threads": threads, "crashes": [{"tid": 3}]}
+    assert "Crashed: 3. Running: 2. The other threads are blocked." in render_threads(report)

@@ -25,6 +25,7 @@ def test_the_process_and_its_history_are_there(dbgctl, crashed, tmp_path):
     assert unwound(result) == recorded(crashed.report)
     assert "request->tokens = 1234" in result.stdout
     assert "heap block" in result.stdout
+    assert f"Crashed: {crashed.report['crashes'][0]['tid']}" in result.stdout
     assert re.search(r"tokens +0x2a +prepare", result.stdout.partition("Cause:")[0])
     assert " ".join(crashed.printed.partition("Bundle:")[0].split()) in " ".join(
         result.stdout.split()

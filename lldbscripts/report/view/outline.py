@@ -89,7 +89,7 @@ def _threads(report: Report, origins: Origins, extent: Extent) -> list[Block]:
     findings = report.get("findings", [])[: extent.findings]
     shown = {name for finding in findings for name in finding.get("stacks", {})}
     frames = extent.frames if extent.appendix else _THREAD_FRAMES
-    return hang_blocks(report.get("threads", []), shown, origins, frames, extent.threads)
+    return hang_blocks(report, shown, origins, frames, extent.threads)
 
 
 def _core_text(report: Report) -> str:

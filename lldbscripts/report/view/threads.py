@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..model import Thread
+from ..model import Report, Thread
 from ..origins import Origins
 from ..waits import lacks_owner, stack_key, wait_text, waits_for_ever
 from .blocks import Block, Prose, left_out
@@ -12,11 +12,13 @@ from .stacks import identity, stack, thread_name
 
 
 def hang_blocks(
-    threads: list[Thread], shown: Collection[str], origins: Origins, frames: int, limit: int
+    report: Report, shown: Collection[str], origins: Origins, frames: int, limit: int
 ) -> list[Block]:
     """Return how the threads stand as a whole, and the stacks that no finding has `shown`."""
+    threads = report.get("threads", [])
+    crashed = [crash.get("tid") for crash in report.get("crashes", [])[:1]]
     rest = [thread for thread in threads if stack_key(thread) not in shown]
-    verdict = "" if len(rest) < len(threads) else _verdict(threads)
+    verdict = "" if len(rest) < len(threads) else _verdict(threads, crashed)
     stacks = thread_stacks(rest, origins, frames, limit, {each.get("tid") for each in threads})
     return [Prose(verdict), *stacks] if verdict else stacks
 
@@ -47,15 +49,18 @@ def thread_stacks(
     return [*shown, *left_out(sum(map(len, sets[limit:])), "thread")]
 
 
-def _verdict(threads: list[Thread]) -> str:
+def _verdict(threads: list[Thread], crashed: Collection[object]) -> str:
     running = [thread for thread in threads if "wait" not in thread]
     if len(running) == len(threads):  # or the report is of a dbgctl that read no waits
         return ""
     locking = any(map(lacks_owner, threads))
     unknown = " The owners are unknown: libc does not record who holds some of the locks."
     if running:
-        names = _names(running)
-        return f"Running: {names}. The other threads are blocked.{unknown if locking else ''}"
+        states: dict[str, list[Thread]] = {"Crashed": [], "Running": []}
+        for thread in running:
+            states["Crashed" if thread.get("tid") in crashed else "Running"].append(thread)
+        named = " ".join(f"{state}: {_names(same)}." for state, same in states.items() if same)
+        return f"{named} The other threads are blocked.{unknown if locking else ''}"
     if locking:
         return f"Every thread is blocked.{unknown} A deadlock is neither shown nor ruled out."
     if all(map(waits_for_ever, threads)):
