@@ -25,8 +25,8 @@ CAUSES = (
     KnownCause(
         "onnxruntime-bad-model-file",
         "bad-model",
-        "The model file is empty, cut short or not in the format that it was loaded as (ONNX or "
-        "ORT).",
+        "The model file is missing, empty, cut short or not in the format that it was loaded as "
+        "(ONNX or ORT).",
         "Check its path, size and hash on the phone, and download or copy it again.",
         "https://github.com/k2-fsa/sherpa-onnx/issues/2034",
         [
@@ -34,9 +34,14 @@ CAUSES = (
                 log=(
                     "No graph was found in the protobuf",
                     "rotobuf parsing failed",
-                    "ORT_INVALID_PROTOBUF",
+                    "INVALID_PROTOBUF|ErrorCode:InvalidProtobuf",
                     "ORT model verification failed",
                     "ModelProto does not have a graph",
+                    "Missing (opset in the model|model IR version)",
+                    r"is (null|missing)\. Invalid ORT format model",
+                    "Invalid (ONNX model, the byte array is zero|model buffer, no elements)",
+                    "corrupted protobuf data: tensor shape size",
+                    "UnpackTensor: the pre-allocated? size does not match",
                 ),
                 unless=_A_FOLDER,
             )
@@ -45,7 +50,8 @@ CAUSES = (
     KnownCause(
         "onnxruntime-file-not-opened",
         "bad-model",
-        "The model, or its separate weights file, could not be opened at the path that was given.",
+        "The model, or its separate weights file, is not at the path that was given, or the app "
+        "may not read it there.",
         "Pass the path of a real file in the app's own folders. An asset or a resource has no "
         "path: read its bytes, or copy it out first.",
         "https://github.com/microsoft/onnxruntime/issues/9759",
@@ -54,9 +60,12 @@ CAUSES = (
                 log=(
                     "Invalid fd was supplied: -1",
                     r"Load model .*failed\. File doesn't exist",
-                    "ORT_NO_SUCHFILE",
+                    "NO_SUCHFILE|ErrorCode:NoSuchFile",
                     _A_FOLDER,
                     r"Load model .*failed:system error number (2|13)\b",
+                    r'open file "?\S+\.(onnx|ort)"? failed',
+                    r"File at `[^`]+\.(onnx|ort)` does not exist",
+                    r"Model file not found at path: \S+\.(onnx|ort)\b",
                     r"FileNotFoundException: \S+\.(onnx|ort)($|.{0,30}(ENOENT|No such file))",
                 )
             )
@@ -70,7 +79,14 @@ CAUSES = (
         "For an .onnx model, use the full onnxruntime-android package or convert it. For an .ort "
         "model, check that all of its bytes were read.",
         "https://github.com/microsoft/onnxruntime/issues/7553",
-        [Signs(log="ONNX format model is not supported in this build")],
+        [
+            Signs(
+                log=(
+                    "ONNX format model is not supported in this build",
+                    "Loading anything other than ORT format models is not enabled",
+                )
+            )
+        ],
     ),
     KnownCause(
         "onnxruntime-external-data",
@@ -85,7 +101,9 @@ CAUSES = (
                     "are out of bounds or can ?not be read in full",
                     "model_path must not be empty",
                     r"(file_size|open file|GetFileLength).*\.onnx[._]data",
-                    "External data path (does not exist|validation failed)",
+                    "External data path (does not exist|validation failed|for model loaded from)",
+                    "External data range is outside the file",
+                    "ReadFileIntoBuffer - unexpected end of file",
                 )
             )
         ],
@@ -145,8 +163,8 @@ CAUSES = (
     KnownCause(
         "onnxruntime-graph-contradicts",
         "bad-model",
-        "The shapes or types that the model declares contradict its operators, as after a faulty "
-        "export or an edit of the graph.",
+        "The model's graph contradicts itself in its shapes, types or connections, as after a "
+        "faulty export or an edit.",
         "Export it again, and check it with onnx.checker and full_check=True. If it passes, "
         "update ONNX Runtime.",
         "https://github.com/microsoft/onnxruntime/issues/1133",
@@ -155,6 +173,8 @@ CAUSES = (
                 log=(
                     r"(failed:|Op \(\w+\) |Output:\S+ )\[(Shape|Type)InferenceError\]",
                     r"Type Error: Type \(.*\) of output arg .* does not match expected type",
+                    r"This is an invalid model\. (Graph output|Error: |Tensor does not have)",
+                    "is not a graph input, initializer, or output of a previous node",
                 )
             )
         ],
@@ -192,7 +212,8 @@ CAUSES = (
         "The model uses {operator:an operator}, which is not registered: it is a custom one, or "
         "is newer than this ONNX Runtime.",
         "For ai.onnx.contrib or com.microsoft.extensions, add onnxruntime-extensions and call "
-        "registerCustomOpLibrary. Otherwise update ONNX Runtime.",
+        "registerCustomOpLibrary; its Android package has only some operators. Otherwise update "
+        "ONNX Runtime.",
         "https://github.com/microsoft/onnxruntime/issues/7929",
         [Signs(log=r" (?P<operator>[\w.:]+)(\(-?\d+\))? is not a registered function/op")],
     ),
@@ -209,6 +230,8 @@ CAUSES = (
                     r"Could not find an implementation for (the node )?(?P<operator>\S+)",
                     r"Failed to find kernel def hash .* for (?P<operator>\S+)",
                     r"Failed to find kernel for (?P<operator>\S+)",
+                    r"and type \((?P<operator>\w+)\) kernel (not found|is not supported) in",
+                    "Status Message: .*(type|element size).* not supported in this build",
                 )
             )
         ],
@@ -268,9 +291,10 @@ CAUSES = (
     KnownCause(
         "onnxruntime-nnapi-builder",
         "runtime-error",
-        "An execution provider failed as it converted the model, as NNAPI's does on a graph that "
-        "it handles wrongly.",
-        "Create the session without NNAPI, or without its USE_FP16 flag, and try a newer release.",
+        "An execution provider, such as NNAPI's, took a part of the model and then failed to "
+        "convert it.",
+        "Create the session without that provider, or without NNAPI's USE_FP16 flag. Export with "
+        "fixed shapes, and try a newer release.",
         "https://github.com/microsoft/onnxruntime/issues/11488",
         [
             Signs(
@@ -278,9 +302,18 @@ CAUSES = (
                 confidence="possible",
             ),
             Signs(
-                log=r"(model|op)_builder\.cc:\d+ \w+",
-                also="ORT_(FAIL|INVALID_ARGUMENT)|Ort::Exception",
+                log=(
+                    r"(model|op)_builder(_helpers)?\.cc:\d+ \w+",
+                    r"xnn_create_\w+ (failed|returned)",
+                ),
+                also="ORT_(FAIL|INVALID_ARGUMENT)|Ort::Exception|ErrorCode:Fail",
                 confidence="possible",
+            ),
+            Signs(
+                log=(
+                    "shape_proto cannot be null for (in|out)put",
+                    r"AddNnapi\w+ .*does not evenly divide",
+                )
             ),
         ],
     ),
@@ -294,7 +327,7 @@ CAUSES = (
         "https://github.com/microsoft/onnxruntime/issues/10253",
         [
             Signs(
-                log="Can't load a model: (Can't create InferenceSession|failed to load model)",
+                log="Can't load a model: (Can't create InferenceSession|[fF]ailed to load model)",
                 confidence="possible",
             )
         ],

@@ -43,6 +43,7 @@ CAUSES = (
             Signs(
                 log=(
                     "error occurred while attempting to load the ONNX Runtime binary",
+                    "Failed to load ONNX Runtime dylib: failed to load",
                     r"Failed to load onnxruntime\. (Please make sure|Set ORTGENAI)",
                 ),
                 unless="dlopen failed",
@@ -52,6 +53,39 @@ CAUSES = (
                 unless="dlopen failed",
                 confidence="possible",
             ),
+        ],
+    ),
+    KnownCause(
+        "onnxruntime-python-module",
+        "bad-library",
+        "The onnxruntime package has no native module for this Python, as when Termux has updated "
+        "Python since the package was built.",
+        "Install or build the package for this version of Python.",
+        "https://github.com/termux/termux-packages/issues/28769",
+        [
+            Signs(
+                log=r"No module named 'onnxruntime\.capi\.onnxruntime_pybind11_state",
+                confidence="possible",
+            )
+        ],
+    ),
+    KnownCause(
+        "onnxruntime-custom-library",
+        "bad-library",
+        "The library of custom operators, such as onnxruntime-extensions, did not load, or is not "
+        "the one that has RegisterCustomOps.",
+        "Add the extensions package for this system, and in Java pass "
+        "OrtxPackage.getLibraryPath().",
+        "https://github.com/microsoft/onnxruntime/blob/c9bdbd70c5/onnxruntime/core/session/onnxruntime_c_api.cc",
+        [
+            Signs(
+                log=(
+                    "Failed to (get|find) symbol RegisterCustomOps",
+                    "RegisterCustomOps(Library|UsingFunction): (Failed|Entry point|.*not found)",
+                    r"Failed to load library \S*ortextensions",
+                    "ONNX Runtime extensions library was not found",
+                )
+            )
         ],
     ),
     KnownCause(
@@ -72,7 +106,26 @@ CAUSES = (
         [
             Signs(log="Cannot read property 'install' of null", also="(?i)onnxruntime"),
             Signs(log=r"Can't load a model: null is not an object .*\]\.loadModel"),
+            Signs(log=r"OrtApi is not initialized\. Please make sure", confidence="possible"),
         ],
+    ),
+    KnownCause(
+        "onnxruntime-no-bigint",
+        "runtime-error",
+        "This JavaScript engine has no BigInt64Array, which a tensor of int64 needs.",
+        "Use an engine that has it, or export the model with int32 inputs and outputs.",
+        "https://github.com/microsoft/onnxruntime/issues/14770",
+        [Signs(log="Can't find variable: BigInt64Array", confidence="possible")],
+    ),
+    KnownCause(
+        "onnxruntime-thread-affinity",
+        "runtime-error",
+        "ONNX Runtime could not pin a thread to a core that this process may not use. Newer "
+        "releases log this and go on.",
+        "Set the session's number of intra-op threads, which turns the pinning off.",
+        "https://github.com/rupeshs/fastsdcpu/issues/241",
+        [Signs(log=r"env\.cc:\d+ .*pthread_setaffinity_np failed", confidence="possible")],
+        broad=True,
     ),
     KnownCause(
         "onnxruntime-classes-stripped",
@@ -115,8 +168,7 @@ CAUSES = (
                 signal="^(SIGBUS)?$",
                 cpu=r"^arm\b",
                 top=r"^libonnxruntime(\.so)?$",
-                frame="[cC]reateSession|newFrom(Asset|File)",
-                unless="^abort$",
+                unless=f"^abort$|{_RUNNING}",
                 confidence="possible",
             ),
             Signs(  # the paste lacks the ABI, but the address has 32 bits
@@ -158,12 +210,20 @@ CAUSES = (
     KnownCause(
         "onnxruntime-id-register",
         "unsupported-instruction",
-        "ONNX Runtime 1.16.0 reads a CPU ID register that this device does not let apps read.",
-        "Use a later release of ONNX Runtime.",
+        "ONNX Runtime 1.16.0 and 1.16.1 read a CPU ID register that this device does not let apps "
+        "read.",
+        "Use ONNX Runtime 1.16.2 or later.",
         "https://github.com/microsoft/onnxruntime/issues/17851",
         [
             Signs(signal="SIGILL", top="^MLAS_PLATFORM::MLAS_PLATFORM"),
             Signs(signal="SIGILL", top="^libonnxruntime", cpu=r"\bd53806[01]\w$"),
+            Signs(
+                signal="SIGILL",
+                top="^libonnxruntime",
+                address=_OLDER_SIGILL,
+                unless=":1[6-9]/",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -199,9 +259,29 @@ CAUSES = (
         [
             Signs(
                 log=(
-                    r"\b(?P<provider>\w+) execution provider is not (supported"
+                    r"\b(?P<provider>\w+) (?i:execution provider) is not (supported"
                     "|enabled) in this build",
                     r"This binary was not compiled with (?P<provider>\w+) support",
+                    r"Unknown provider name '(?P<provider>\w+)",
+                    r"INVALID_PROVIDER, Provider (?P<provider>\w+) is not supported",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "onnxruntime-feature-not-built",
+        "missing-backend",
+        "This build of ONNX Runtime leaves out a feature that was asked for: {feature}.",
+        "Use the full onnxruntime-android package, or onnxruntime-training-android to train. "
+        "Check that no second libonnxruntime.so replaces it.",
+        "https://github.com/microsoft/onnxruntime/blob/c9bdbd70c5/onnxruntime/core/session/onnxruntime_c_api.cc",
+        [
+            Signs(
+                log=(
+                    "(?P<feature>Training) is (not enabled in this|disabled in the current) build",
+                    r"(?P<feature>Custom operator (API|libraries)) (is|are) not \w+ in this build",
+                    "(?P<feature>Custom operators in onnxruntime-extensions) are not enabled",
+                    "(?P<feature>SparseTensor|Map type) is not supported in this build",
                 )
             )
         ],

@@ -23,6 +23,29 @@ CAUSES = (
                     r"Unexpected number of inputs, expected \[",
                     r"input '\S+' is missing in 'feeds'",
                     r"Tensor element data type discovered: \w+ metadata expected",
+                    r"Fail to inference: Can't find input(?P<detail>: \S+)",
+                    "NULL input supplied for input",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "onnxruntime-bad-output",
+        "runtime-error",
+        "An output was read, or allocated beforehand, with another type or shape than the model "
+        "gives it.",
+        "Compare it with the session's output info. A scikit-learn classifier gives a sequence of "
+        "maps, unless it is exported with zipmap=False.",
+        "https://github.com/microsoft/onnxruntime/blob/c9bdbd70c5/onnxruntime/core/session/inference_session.cc",
+        [
+            Signs(
+                log=(
+                    "(Got invalid dimensions|Invalid rank) for output",
+                    r"Unexpected output data type\. Actual",
+                    "OrtValue shape verification failed",
+                    r"Cannot extract (a )?Tensor<\w+> from",
+                    r"Requested type: \S+ does not match the actual type",
+                    "(Onnx(Sequence|Map)|(Sequence|Map)Info) cannot be cast to",
                 )
             )
         ],
@@ -50,6 +73,7 @@ CAUSES = (
                     "Invalid (in|out)put name:",
                     r"Unknown (in|out)put name \S+, expected one of",
                     "(In|Out)put name: '.*' is not in the metadata",
+                    "(in|out)put name cannot be empty",
                 )
             )
         ],
@@ -57,11 +81,20 @@ CAUSES = (
     KnownCause(
         "onnxruntime-out-of-memory",
         "out-of-memory",
-        "ONNX Runtime could not allocate memory for a tensor.",
+        "ONNX Runtime could not allocate memory for the model or a tensor.",
         "Use a smaller input or model, close old sessions and results, and check that no shape is "
         "garbage.",
         "https://github.com/microsoft/onnxruntime/blob/0077338cbd53/onnxruntime/core/framework/bfc_arena.cc",
-        [Signs(log="Failed to allocate memory for requested buffer of size")],
+        [
+            Signs(
+                log=(
+                    "Failed to allocate memory for requested buffer of size",
+                    r"Available memory of \d+ is smaller than requested bytes",
+                    "(Status Message|Exception during (initialization|loading)): (std::)?bad.alloc",
+                    "Cannot allocate a direct buffer of the requested size",
+                )
+            )
+        ],
     ),
     KnownCause(
         "onnxruntime-index-out-of-range",
@@ -90,6 +123,15 @@ CAUSES = (
                     "Status Message: Invalid input shape",
                     "Shape mismatch attempting to re-use buffer",
                     "Input channels C is not equal to kernel channels",
+                    "GEMM: Dimension mismatch",
+                    "(left|right) operand cannot broadcast on dim",
+                    "Can broadcast 0 by 0 or 1",
+                    "Non concat axis dimensions must match",
+                    "X num_dims does not match W num_dims",
+                    "Input (X must have 3 dimensions|initial_[hc] must have shape)",
+                    "Cannot split using values in 'split'|Input cannot be split evenly",
+                    "Cannot use '(reflect|edge)' mode to pad dimension with a value of 0",
+                    "should not be greater than specified axis dim value",
                 )
             )
         ],
@@ -102,6 +144,16 @@ CAUSES = (
         "ML off for this model.",
         "https://github.com/microsoft/onnxruntime/issues/26355",
         [Signs(log=r"while running \w*CoreML_\w+ node")],
+    ),
+    KnownCause(
+        "onnxruntime-nnapi-run-failed",
+        "driver-failure",
+        "NNAPI could not run the part of the model that its execution provider took, as with a "
+        "dynamic or empty shape.",
+        "Run with the CPU provider alone. If that works, export with fixed shapes or leave NNAPI "
+        "off for this model.",
+        "https://github.com/k2-fsa/sherpa-onnx/issues/958",
+        [Signs(log=r"while running Nnapi_\w+ node", unless="DEAD_OBJECT")],
     ),
     KnownCause(
         "onnxruntime-cubic-resize",
@@ -171,6 +223,11 @@ CAUSES = (
                     "tried creating tensor with negative value in shape",
                     r"Tensor's size ?\(\d+\) does not match data length",
                     r"A \w+ tensor's data must be type of",
+                    "Tensor data must (be a TypedArray|be direct|have native byte order)",
+                    r"Cannot create a \w+ tensor from a buffer",
+                    "elements is less than shape size|elements requires a buffer of at least",
+                    "non-contiguous layout and cannot be used to construct a Tensor",
+                    "INVALID_DATA, Data must be a list of",
                 )
             )
         ],
@@ -178,15 +235,21 @@ CAUSES = (
     KnownCause(
         "onnxruntime-closed",
         "runtime-error",
-        "A session or its result was used, or closed again, after close().",
+        "A session, a tensor or a result was used, or closed again, after close().",
         "Stop inference before closing, and copy the outputs before their Result is closed.",
         "https://github.com/microsoft/onnxruntime/blob/0bd42bd53f/java/src/main/java/ai/onnxruntime/OrtSession.java",
         [
             Signs(
                 log=(
                     "(score|from) a closed OrtSession",
-                    "Trying to close an already closed Ort",
+                    "Trying to close an? (already )?closed (Ort|SessionOptions|RunOptions)",
                     r"Trying to use a closed (OnnxValue|Ort\w+|SessionOptions)",
+                    "(on|with) a closed OrtAllocator",
+                    "IllegalStateException: Result is closed",
+                    "has been freed and is invalid",
+                    "Error: Session is released",
+                    "INVALID_SESSION, Session not found",
+                    r"OrtValue with ID \S+ not found|Tensor not found or already being disposed",
                 )
             )
         ],
@@ -194,14 +257,14 @@ CAUSES = (
     KnownCause(
         "onnxruntime-closed-twice",
         "use-after-free",
-        "A tensor may have been closed twice, as when both a Result and one of its values are "
-        "closed.",
-        "Close only the Result, which closes its values, and from one thread. Newer releases "
-        "ignore a second close.",
+        "A tensor may have been read or closed after it was closed, as when its Result was closed "
+        "first.",
+        "Copy the values out, and then close only the Result, which closes them, from one thread. "
+        "Newer releases ignore a second close.",
         "https://github.com/microsoft/onnxruntime/pull/19133",
         [
             Signs(
-                frame="^Java_ai_onnxruntime_Onnx(Tensor|Sequence|Map)_close",
+                frame="^Java_ai_onnxruntime_Onnx(Tensor|Sequence|Map)_(close|get)",
                 signal="SIGSEGV|^$",
                 confidence="possible",
             )
@@ -211,15 +274,16 @@ CAUSES = (
         "onnxruntime-fault-in-run",
         "use-after-free",
         "ONNX Runtime faulted during Run, as it does when the session, an input or its buffer was "
-        "closed or freed meanwhile.",
+        "closed or freed meanwhile, or in release 1.23's KleidiAI kernels on some CPUs.",
         "Keep the session and the inputs alive until Run returns, and close them under the same "
         "lock. If it happens on every run, try another release and the CPU provider.",
         "https://github.com/microsoft/onnxruntime/issues/21812",
         [
+            # https://github.com/birdnet-team/birdnet-live-app/pull/200
             Signs(
                 top="^libonnxruntime",
-                frame="OrtSession_run$",
-                signal="SEGV_MAPERR",
+                frame="OrtSession[_.]run$",
+                signal="SEGV_MAPERR|^SIGSEGV$",
                 confidence="possible",
             )
         ],
