@@ -46,11 +46,18 @@ CAUSES = (
         "https://github.com/k2-fsa/sherpa-onnx/blob/634265c9b/sherpa-onnx/csrc/file-utils.cc",
         [
             Signs(
-                log=r"('| )(?P<file>[^\s']+\.(onnx|txt|bin|fst|far|vocab))'? does not exist(\.|$)",
+                log=r"(?<!since context binary )('| )(?P<file>[^\s']+"
+                r"\.(onnx|ort|txt|bin|fst|far|vocab|json|param|utf8))'? does not exist(\.|$)",
                 also="sherpa|Validate|Errors found in config",
             ),
             Signs(log="tokens: '(?P<file>[^']+)' does not exist, you should provide"),
-            Signs(log=r"Open (key|hot)words file failed: '?(?P<file>[^\s']+)"),
+            Signs(
+                log=(
+                    r"Open (keywords|hotwords|label) file failed: '?(?P<file>[^\s']+)",
+                    r"Cannot find (?P<file>tokenizer\.json|vocab\.json|merges\.txt) in: ",
+                    r"open (?P<file>\S+\.utf8) failed",
+                )
+            ),
         ],
     ),
     KnownCause(
@@ -63,22 +70,28 @@ CAUSES = (
         [
             Signs(
                 log=(
-                    r"(?P<said>Please (provide|pass) --[\w-]+)",
+                    r"(?P<said>[Pp]lease (provide|pass) (either )?--[\w-]+)",
                     r"(?P<said>Please use --decoding-method=\w+)",
                     "(?P<said>Only transducer models support contextual biasing)",
                     "(?P<said>Only greedy_search is supported)",
                     r"(?P<said>Unsupported decoding method: \w*)",
-                    "(?P<said>Please (specify|provide) a (TTS )?model)$",
-                    r"(?P<said>Invalid language: \S*)",
+                    r"(?P<said>Please (specify|provide) (an?|one|exactly one) [\w ]{0,30}model)\b",
+                    r"(?P<said>Invalid [\w-]*language: \S*)",
                     r"(?P<said>Please rebuild sherpa-onnx with \S+)",
                     r"(?P<said>Only [\w ,()]+ models are currently supported by \w+)",
                     "(?P<said>No vocoder model provided)",
                     "(?P<said>TTS model requires a 16khz Vocoder)",
-                    "(?P<said>Please specify a CTC model)",
-                    r"(?P<said>Please provide (lexicon\.txt|data dir|a tts model))",
+                    r"(?P<said>Please provide (lexicon\.txt|data dir|vocoder))",
                     r"(?P<said>--provider (is )?\w+, (which is not \w+, )?but you pass [\w ]+)",
                     "(?P<said>modeling_unit should be one of [^,]+, [^,]+)",
                     r"(?P<said>\w+ QNN does not support asset manager)",
+                    "(?P<said>Please copy (all )?files (from assets )?to SD card)",
+                    "(?P<said>does not support loading from asset manager)",
+                    r"(?P<said>--[\w-]+ (is required|is empty|should be (>=? \d|in \S+ \S+)))",
+                    r"(?P<said>Please use a (larger|smaller) value for --[\w-]+)",
+                    "(?P<said>reference_(audio|text) is empty)",
+                    r"(?P<said>\w+:? '' does not exist)",
+                    r"(?P<said>Please don't provide [\w ]+ for moonshine v2)",
                 ),
                 also=r"sherpa|\.(cc|h):\w+:\d+",
             )
@@ -124,6 +137,7 @@ CAUSES = (
                     r"number of lines in tokens\.txt \d+ != \d+",
                     r"tokens\.txt does not include the blank token",
                     r"We expect that tokens\.txt contains",
+                    "<blk> is not the last token|Expected blank token .<blk>. at id",
                 )
             ),
             Signs(
@@ -147,9 +161,13 @@ CAUSES = (
                     "does not exist in the metadata",
                     "Unable to create a model from specified model files",
                     "No model_type in the metadata",
-                    "Unknown model type in online transducer",
+                    "Unknown model type (in |for )+(online|offline|vocoder|speaker|spoken)",
                     r"Unsupported model_type: \w",
-                    "Please download the latest MeloTTS",
+                    "Please download the (latest MeloTTS|kitten tts model)",
+                    r"Expect(ed)? model type \S+ [Gg]iven",
+                    "Expect a (NeMo|wespeaker or a 3d-speaker) model, given",
+                    "Only whisper multilingual models can be used",
+                    "Unsupported matcha tts model",
                 )
             )
         ],
@@ -157,8 +175,8 @@ CAUSES = (
     KnownCause(
         "sherpa-binding-mismatch",
         "jni-error",
-        "The Kotlin classes do not match sherpa-onnx's native library: they are of another "
-        "version, or R8 changed them.",
+        "The Kotlin, Dart or C# binding does not match sherpa's native library: it is of another "
+        "version, or R8 changed its classes.",
         "Take both from one release, and add `-keep class com.k2fsa.sherpa.onnx.** { *; }`. Pass "
         "a callback as an explicit class, and keep that too.",
         "https://github.com/k2-fsa/sherpa-onnx/blob/634265c9b/sherpa-onnx/jni/common.h#L49",
@@ -167,9 +185,42 @@ CAUSES = (
                 log=(
                     "NoSuch(Field|Method)Error.*com[./]k2fsa[./]sherpa",
                     r"NoSuchMethodError.*invoke\(\[F\)Ljava/lang/Integer;",
+                    r"Failed to lookup symbol 'SherpaOnnx\w+': undefined symbol",
+                    r"EntryPointNotFoundException.*\bSherpaOnnx[A-Z]",
+                    "Failed to find (class )?com/k2fsa/",
                 )
             ),
-            Signs(log=("Failed to get field ID for", "fid == null"), also=("k2fsa", "sherpa-onnx")),
+            Signs(
+                log=(
+                    "Failed to get field ID for",
+                    "(fid|mid|java_class) == null",
+                    r"Failed to (find class \w+Result|get \w+ constructor|get the callback)",
+                ),
+                also=("k2fsa", "sherpa-onnx"),
+            ),
+            # https://github.com/k2-fsa/sherpa-onnx/commit/5b6e54d36
+            Signs(
+                signal="SIGSEGV",
+                frame="^_*strlen",
+                under=r"^SherpaOnnxCreate\w+(Recognizer|Tts|Spotter|Detector)$",
+                confidence="possible",
+            ),
+        ],
+    ),
+    KnownCause(
+        "sherpa-package-renamed",
+        "jni-error",
+        "sherpa's class {type} was moved to another package, but the native library exports its "
+        "methods only under the original name.",
+        "Keep sherpa's Kotlin files in the package com.k2fsa.sherpa.onnx (or .ncnn), whatever the "
+        "app's own is.",
+        "https://github.com/k2-fsa/sherpa-onnx/issues/701",
+        [
+            Signs(
+                log=r"No implementation found for long (?!com\.k2fsa\.sherpa\.(onnx|ncnn)\.[A-Z])"
+                r"(?P<type>[\w.]+\.(O(ff|n)line[A-Z]\w+|Sherpa\w+|Vad|KeywordSpotter))"
+                r"\.newFrom(Asset|File)"
+            )
         ],
     ),
     KnownCause(
@@ -241,6 +292,8 @@ CAUSES = (
                     "Unsupported (silero vad|VAD) model",
                     "we require window_size to be 512",
                     r"Expect [34] inputs\. Given: \d",
+                    r"(In|Out)put\[\d\]: \S+\. Expected: (input|output|sr|h|c|stateN?)$",
+                    r"Please download ten-vad\.onnx",
                 )
             )
         ],
@@ -251,7 +304,7 @@ CAUSES = (
         "The voices file is cut short, or belongs to another version of the model.",
         "Use the voices.bin that came with this model.onnx.",
         "https://github.com/k2-fsa/sherpa-onnx/blob/634265c9b/sherpa-onnx/csrc/offline-tts-kokoro-model.cc",
-        [Signs(log=r"Corrupted --\w+-voices")],
+        [Signs(log=(r"Corrupted --\w+-voices", r"Invalid voice style \.bin"))],
     ),
     KnownCause(
         "sherpa-keywords",
@@ -270,6 +323,21 @@ CAUSES = (
                 ),
                 confidence="possible",
             ),
+        ],
+    ),
+    KnownCause(
+        "sherpa-no-bpe-vocab",
+        "null-dereference",
+        "Hotwords were encoded with a BPE modeling unit, but bpeVocab is empty or not this "
+        "model's.",
+        "Export bpe.vocab from the model's bpe.model, and pass it as bpeVocab.",
+        "https://github.com/k2-fsa/sherpa-onnx/blob/634265c9b/sherpa-onnx/csrc/utils.cc",
+        [
+            Signs(
+                signal="SIGSEGV",
+                frame=("^ssentencepiece::", "^sherpa_onnx::EncodeHotwords$"),
+                confidence="possible",
+            )
         ],
     ),
     KnownCause(
@@ -308,6 +376,9 @@ CAUSES = (
                     r"|audio_format 1)\. Given",
                     "Expected bits_per_sample .* Given",
                     "don't support WAVE_FORMAT_EXTENSIBLE",
+                    r"Expected subchunk1_id 0x\w+\. Given",
+                    r"Incorrect (byte rate|block align): \d+\. Expected",
+                    r"Unsupported \d+ bits per sample and audio format",
                 )
             ),
             Signs(log=r"Exception: Failed to read wave file\.", confidence="possible"),
@@ -334,12 +405,35 @@ CAUSES = (
                 top="[sS]herpa",
                 frame=(
                     r"^Java_com_k2fsa_sherpa_\w+_(createStream|acceptWaveform|decode|isReady"
-                    r"|generate\w*|getSampleRate)$",
+                    r"|generate\w*|getSampleRate|getNumSpeakers|getResult|reset|process\w*"
+                    r"|addPunctuation|compute|inputFinished|isEndpoint|isSpeechDetected)$",
                     r"^SherpaOnnx(CreateO\w+Stream|\w+AcceptWaveform\w*|OfflineTtsGenerate\w*)$",
+                    r"^SherpaOnnx(CreateKeywordStream|Is\w+Ready|Decode\w+|Get\w+Result\w*)$",
+                    "^SherpaOnnxOfflineTts(SampleRate|NumSpeakers)$",
                 ),
                 null=True,
                 confidence="possible",
-            )
+            ),
+            Signs(log=r"NullPointerException: \w+_\w+: O(ff|n)line\w+ pointer is null"),
+        ],
+        broad=True,
+    ),
+    KnownCause(
+        "sherpa-exited",
+        "bad-model",
+        "sherpa-onnx called exit(), as it does on a model, file or setting that it refuses, and "
+        "the app's other threads then met destroyed objects.",
+        "Read its last line under the log tag sherpa-onnx, which is only a warning. Check that "
+        "each file belongs to this model, and is in the right field of the config.",
+        "https://github.com/k2-fsa/sherpa-onnx/blob/634265c9b/sherpa-onnx/csrc/macros.h#L54",
+        [
+            Signs(frame="^exit$", under="^sherpa_onnx::|^Java_com_k2fsa_sherpa_"),
+            Signs(
+                log="called on a destroyed mutex",
+                also=r"sherpa-onnx/csrc/\S+:\w+:\d+",
+                unless="^(sherpa_onnx|onnxruntime)::|/lib(sherpa|onnxruntime)",
+                confidence="possible",
+            ),
         ],
         broad=True,
     ),
