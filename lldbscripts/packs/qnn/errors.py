@@ -8,6 +8,7 @@ ERRORS = ErrorFormat(
     [
         tagged(r"Qnn\w*|QNN\w*"),
         r"\bQnn\w* ?<E> |\[ *ERROR *\].*\b(Qnn|QNN)|\bQNN_[A-Z_]+_ERROR_[A-Z_]+(\.|:| Error)",
+        r"\berror_code=\d+; error_message=.*error_component=",  # SNPE
     ],
     "Take all of QNN's libraries from the SDK that compiled the model, and raise its log level.",
     "",

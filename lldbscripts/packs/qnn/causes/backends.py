@@ -1,8 +1,8 @@
-"""The known causes of failures in QNN."""
+"""The known causes of failures in QNN: its backends, contexts and graphs."""
 
 from __future__ import annotations
 
-from ...api import KnownCause, Signs
+from ....api import KnownCause, Signs
 
 CAUSES = (
     KnownCause(
@@ -33,14 +33,23 @@ CAUSES = (
         [
             Signs(
                 log=(
-                    "Stub lib id mismatch",
-                    "Skel lib id mismatch",
+                    "(Stub|Skel|Prepare) lib id mismatch",
                     r"Qnn API version [\d.]+ is not supported",
                 )
             ),
             # https://github.com/qualcomm/ai-hub-apps/issues/26
-            Signs(log="Unable to find a valid interface", also="(?i)qnn", confidence="possible"),
-            Signs(log="PrepareLibLoader Failed dlsym", confidence="possible"),
+            Signs(
+                log=(
+                    "Unable to find a valid (system )?interface",
+                    "Failed to find valid interface",
+                ),
+                also="(?i)qnn",
+                confidence="possible",
+            ),
+            Signs(
+                log=("PrepareLibLoader Failed dlsym", "QNN_COMMON_ERROR_INCOMPATIBLE_BINARIES"),
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -66,6 +75,16 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "qnn-skel-unsigned",
+        "qnn-setup",
+        "The DSP refused the skel library's signature: an unsigned one was loaded into a signed "
+        "process domain.",
+        "Ask for the unsigned process domain, not a signed or adaptive one. Where the SoC has "
+        "none, use the GPU or the CPU.",
+        "https://github.com/qualcomm/ai-hub-apps/issues/46",
+        [Signs(log=r"signature verify (start )?failed for lib(Qnn|Snpe)\w+Skel")],
+    ),
+    KnownCause(
         "qnn-skel-not-loaded",
         "qnn-setup",
         "QNN or SNPE could not load its skel library on the DSP.",
@@ -84,12 +103,16 @@ CAUSES = (
                     "Transport layer setup failed",
                     r"Error 0x80000406: remote_handle\w+ failed for \S*lib(Qnn|Snpe)\w+Skel",
                     r"Failed to create device(\. Error)?: 14001",
+                    r"Failed to create device_handle for Backend ID \d+, error=14001",
                 )
             ),
             Signs(
                 log=(
                     "QNN_DEVICE_ERROR_INVALID_CONFIG",
                     "Device Creation failure",
+                    "Failed to (parse|load) (default )?platform (config|info): 14001",
+                    "Failed to retrieve skel build id",
+                    r"remote_handle\w+ failed for \S*lib(Qnn|Snpe)\w+Skel",
                     r"(?i:device_?create)\b.{0,30}\b14001\b",
                     "ERROR: Also make sure ADSP_LIBRARY_PATH points to",
                 ),
@@ -106,11 +129,16 @@ CAUSES = (
         "Compile the model again with this SoC's model number, dsp_arch and vtcm_mb.",
         "https://github.com/qualcomm/ai-hub-models/issues/289",
         [
-            Signs(log=r"Request feature (vtcm size|arch|fp16 enable) with value \d+ unsupported"),
-            Signs(log=r"context from binary.*(err|Error) (5005|0x138d)\b", confidence="possible"),
+            Signs(
+                log=r"Request feature (vtcm size|arch|fp16 enable) with value \d+"
+                " (un|not )supported"
+            ),
+            Signs(
+                log=r"context from binary.*(err|Error|code:) (5005|0x138d)\b", confidence="possible"
+            ),
             # https://github.com/qualcomm/ai-hub-models/issues/105
             Signs(log=r"context index = 0 : err 1009\b", confidence="possible"),
-            Signs(log=r"Unsupported HTP arch \d+", confidence="possible"),
+            Signs(log=r"Unsupported HTP [aA]rch \d+", confidence="possible"),
         ],
     ),
     KnownCause(
@@ -126,9 +154,36 @@ CAUSES = (
                 log=(
                     "Using newer context binary on old SDK",
                     "Unsupported context binary version",
-                    r"context (from binary|blob).*(err|Error) (5000|0x1388)\b",
+                    "Can't read future blob",
+                    r"context (from binary|blob).*(err|Error|code:) (5000|0x1388)\b",
                 )
-            )
+            ),
+            Signs(
+                log=("Versioning error found in Context Blob", "QNN_CONTEXT_ERROR_BINARY_VERSION"),
+                confidence="possible",
+            ),
+        ],
+    ),
+    KnownCause(
+        "qnn-context-file",
+        "bad-model",
+        "The context binary is not at that path, is cut short, or is another kind of file.",
+        "Check the path, size and hash of each .bin on the phone. In Genie they are listed under "
+        "ctx-bins, and an EPContext model needs its .bin beside it.",
+        "https://github.com/microsoft/onnxruntime/blob/c9bdbd70c5/onnxruntime/core/providers/qnn/builder/onnx_ctx_model_helper.cc",
+        [
+            Signs(
+                log=(
+                    "NSPModel: (Can't access model|Error opening) file",
+                    r"Received path to an empty file\. Nothing to deserialize",
+                    "file path in ep_cache_context does not exist",
+                    "Empty cache file encountered",
+                )
+            ),
+            Signs(
+                log=("Malformed context blob", "Cannot determine blob format"),
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -146,10 +201,19 @@ CAUSES = (
                     "Could not allocate persistent weights buffer",
                     "Failed to initialize graph memory",
                     "Failed to find available PD",
+                    "Failed to map (weights buffer on|shared weights|the spill-fill)",
                 )
             ),
             # The model's first part loaded, so its SoC and version are right.
             Signs(log=r"context index = [1-9]\d* : err (1002|1007|4000)\b", confidence="possible"),
+            # https://github.com/microsoft/onnxruntime/issues/25696
+            Signs(
+                log=(
+                    r"apps_mem_request_mmap64 failed for fd \w+ of size \d{9}",
+                    "Failed to register memHandles .*Current PD has",
+                ),
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -157,15 +221,20 @@ CAUSES = (
         "qnn-setup",
         "{library:A QNN backend library} could not be opened.",
         "Package libQnnHtp.so, libQnnSystem.so and the Stub for this SoC, or add their folder to "
-        "LD_LIBRARY_PATH. A model that is compiled on the device needs libQnnHtpPrepare.so too.",
+        "LD_LIBRARY_PATH. In an app declare libcdsprpc.so, which the Stub needs, with "
+        "<uses-native-library>. A model that is compiled on the device needs libQnnHtpPrepare.so "
+        "too.",
         "https://github.com/pytorch/executorch/blob/cff6f4dd32/backends/qualcomm/runtime/backends/QnnImplementation.cpp#L79",
         [
             Signs(
                 log=(
                     r"Cannot Open QNN library (?P<library>[\w./-]+)",
                     "Fail to load Qnn (system )?library",
-                    r"Unable to load backend(, error:|\. dlerror)",
+                    r"Unable to load (backend|system library)(, error:|\. \S*dl[eE]rror)",
                     r"PrepareLibLoader Failed loading (?P<library>\w+\.so)",
+                    r"Failed to dlopen '\S*?(?P<library>libQnn\w+\.so)",
+                    "loadRemoteSymbols failed with err",
+                    "Unable to open backend extension library",
                     'dlopen failed: library "'
                     r'(?P<library>libQnn(Htp(V\d+Stub)?|System)\.so)" not found',
                 )
@@ -190,7 +259,8 @@ CAUSES = (
                     "Failed to interpret QNN context binary",
                     "Failed to (get context binary info|create context from binary)",
                     "(Can't|Could not) create context from binary",
-                    "Create From Binary FAILED",
+                    "Create From Binary (FAILED|failure)",
+                    "Failed to load from EpContext model",
                 ),
                 confidence="possible",
             ),
@@ -241,7 +311,11 @@ CAUSES = (
                 )
             ),
             Signs(
-                log=r"Failed to finalize (QNN graph|graph \(id|Qnn Graph)", confidence="possible"
+                log=(
+                    r"Failed to finalize (QNN graph|graph \(id|Qnn Graph)",
+                    "Graph Finalize failure",
+                ),
+                confidence="possible",
             ),
         ],
     ),
@@ -258,6 +332,48 @@ CAUSES = (
                 log=(
                     r"Failed to validate op \S+ with error 0xc26",
                     r"backendValidateOpConfig\(\) failed",
+                    "Dynamic shape is not supported yet, for (in|out)put",
+                    "Failed to compose Qnn graph",
+                ),
+                confidence="possible",
+            )
+        ],
+        broad=True,
+    ),
+    KnownCause(
+        "qnn-input-size",
+        "runtime-error",
+        "An input or output does not have the size or the id of the graph's own tensor.",
+        "Use the shape and type that the model was compiled with; a quantized one takes 8 or 16 "
+        "bits an element. In qnn-net-run, input files are float32 unless it is told otherwise.",
+        "https://github.com/microsoft/onnxruntime/blob/c9bdbd70c5/onnxruntime/core/providers/qnn/builder/qnn_model.cc",
+        [
+            Signs(
+                log=(
+                    "Tensor data size does not match QNN tensor data size",
+                    r"Expected Tensor ID: \d+ not found in user-provided",
+                    r"file size in bytes \(\d+\), should be equal to",
+                    r"tensor '\S+' expects \d+ bytes, but you provide",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "qnn-run-failed",
+        "driver-failure",
+        "QNN could not run a graph that had loaded: memory ran short, the DSP's session died, or "
+        "the tensors are not the graph's.",
+        "Read QNN's and FastRPC's lines before this. Close other apps, try a smaller model, and "
+        "check each tensor's size.",
+        "https://github.com/xororz/local-dream/issues/165",
+        [
+            Signs(
+                log=(
+                    r"QNN graph execute error\. Error code: (?!6001)",
+                    r"Graph \S+ failed in execution with err (?!6001)",
+                    "[eE]xecution failed on (the )?skel side",
+                    "Graph Execution failure",
+                    r"QNN \w+ exec failed",
                 ),
                 confidence="possible",
             )
@@ -274,9 +390,14 @@ CAUSES = (
         "https://github.com/microsoft/onnxruntime/issues/20124",
         [
             Signs(
-                log=("QNN SetupBackend failed", "Failed to create (the )?(Genie )?[dD]ialog"),
+                log=(
+                    "QNN SetupBackend failed",
+                    "QNN with NPU backend is not supported on this device",
+                    "Could not initialize backend due to error",
+                ),
                 confidence="possible",
-            )
+            ),
+            Signs(log="Failed to create backend_handle for Backend ID"),
         ],
         broad=True,
     ),
@@ -295,32 +416,5 @@ CAUSES = (
             )
         ],
         broad=True,
-    ),
-    KnownCause(
-        "qnn-genie-context-exceeded",
-        "runtime-error",
-        "The prompt, its history and the answer are longer than the context that the model was "
-        "compiled with.",
-        "Reset the dialog, shorten the prompt or limit the answer, or use a bundle with a longer "
-        "context.",
-        "https://github.com/qualcomm/GenieX/pull/1281",
-        [Signs(log=("Context Size was exceeded", "GENIE_STATUS_WARNING_CONTEXT_EXCEEDED"))],
-    ),
-    KnownCause(
-        "qnn-genie-config",
-        "qnn-setup",
-        "Genie's JSON config lacks a field that this libGenie needs, or has one that it does not "
-        "know.",
-        "Start from the sample config of the SDK that your libGenie.so comes from.",
-        "https://github.com/qualcomm/ai-hub-models/issues/143",
-        [
-            Signs(
-                log=(
-                    "Missing (QnnHtp|dialog|context|engine|backend|model) field: ",
-                    "Unknown (QnnHtp|dialog|context|engine|backend|model) config key",
-                )
-            ),
-            Signs(log="Failed to create the dialog config", confidence="possible"),
-        ],
     ),
 )
