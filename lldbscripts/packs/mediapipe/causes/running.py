@@ -1,134 +1,10 @@
-"""The known causes of failures in MediaPipe."""
+"""The known causes of failures in MediaPipe: running a task or a graph."""
 
 from __future__ import annotations
 
-from ...api import KnownCause, Signs
+from ....api import KnownCause, Signs
 
 CAUSES = (
-    KnownCause(
-        "mediapipe-classes-renamed",
-        "jni-error",
-        "R8 renamed or removed protobuf fields, Flogger classes or callbacks that MediaPipe finds "
-        "by name.",
-        "Add `-keep class com.google.mediapipe.** { *; }`, the same for "
-        "com.google.common.flogger, and `-keepclassmembers class * extends "
-        "com.google.protobuf.GeneratedMessageLite { *; }`.",
-        "https://github.com/google-ai-edge/mediapipe/issues/5514",
-        [
-            Signs(
-                log=(
-                    r"Field \w+_ for \S+ not found\. Known fields are",
-                    "no caller found on the stack for:",
-                )
-            ),
-            Signs(
-                log="ExceptionInInitializerError",
-                also=r"at com\.google\.mediapipe\.([\w.]+\(SourceFile:|\S+TaskRunner\.create\()",
-                unless="UnsatisfiedLinkError",
-                confidence="possible",
-            ),
-            Signs(log=r"NoSuchMethodError: no non-static method .*\.process\(", also="mediapipe"),
-        ],
-    ),
-    KnownCause(
-        "mediapipe-context-exceeded",
-        "runtime-error",
-        "The prompt and its history exceed maxTokens or the model's own limit, which count input "
-        "and output together.",
-        "Start a new session, shorten the prompt, or raise maxTokens within the model's limit.",
-        "https://github.com/wannaphong/android-hostai/issues/148",
-        [
-            Signs(
-                log=(
-                    "Input is too long for the model to process",
-                    "Input token ids are too long",
-                    "Maximum kv-cache size reached",
-                    "The input context length is too long",
-                    "prefill work group size exceeds available state entries",
-                )
-            )
-        ],
-    ),
-    KnownCause(
-        "mediapipe-file-not-found",
-        "bad-model",
-        "A model or another file of the graph is not at the path that was given, or not among the "
-        "assets.",
-        "Put it in the assets under exactly that name, or pass the absolute path of a real file. "
-        "A language model cannot be an asset.",
-        "https://github.com/google-ai-edge/mediapipe/issues/6001",
-        [
-            Signs(
-                log=(
-                    "LLM model file is null",
-                    "Unable to open file at",
-                    "ExternalFile must specify at least one of",
-                    "could not read asset:",
-                    r"scoped_file_posix\.cc.*open\(\) failed",
-                    "doesn't have a slash in it",
-                    "Model not found at path:",
-                    "for node .* failed: .*(Failed to read (file )?/|Can't find file)",
-                )
-            ),
-            Signs(log="for node .* failed: Failed to read file", confidence="possible"),
-        ],
-    ),
-    KnownCause(
-        "mediapipe-no-asset-manager",
-        "bad-model",
-        "MediaPipe cannot read assets, because it was not given the app's asset manager.",
-        "Call AndroidAssetUtil.initializeNativeAssetManager(context) before the graph starts.",
-        "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/util/android/asset_manager_util.cc",
-        [
-            Signs(
-                log=(
-                    "Asset manager was not initialized from JNI",
-                    "asset manager not initialized",
-                )
-            )
-        ],
-    ),
-    KnownCause(
-        "mediapipe-bad-model-file",
-        "bad-model",
-        "The model file or .task bundle is cut short, or of a kind that this task or release does "
-        "not read.",
-        "Check its size and hash. A language model needs a .task bundle or a .litertlm file, not "
-        "a bare .tflite, and a release as new as the model.",
-        "https://github.com/DenisovAV/flutter_gemma/issues/28",
-        [
-            Signs(
-                log=(
-                    "Unable to (open|read associated file in) zip archive",
-                    "Unsupported or unknown file format",
-                    "Error building tflite model",
-                    "Failed to build TF_LITE_PREFILL_DECODE model",
-                    r"tflite_llm_utils\.cc:\d+\) std::find_if\(signature_keys",
-                    "no longer supported to load from directory",
-                    r"file_size >= length \+ offset",
-                    r"Provided file (length \+ )?offset \(\d+\) exceeds",
-                    "No file with name: .* All files in the model asset bundle",
-                )
-            )
-        ],
-    ),
-    KnownCause(
-        "mediapipe-missing-calculator",
-        "missing-kernel",
-        "The graph names {calculator:a calculator}, which is not linked into this library.",
-        "Add it to the build's deps, or use a release that has it. With the Unity plug-in on a "
-        "phone, use the graph's GPU form in place of one that ends in Cpu.",
-        "https://github.com/google-ai-edge/mediapipe/issues/5511",
-        [
-            Signs(
-                log=(
-                    'Unable to find Calculator "(?P<calculator>[^"]+)"',
-                    r"No registered object with name: (?P<calculator>[\w:.]+)",
-                )
-            ),
-            Signs(log="MediaPipe Aborted", also=r"CalculatorGraph\.\.ctor", confidence="possible"),
-        ],
-    ),
     KnownCause(
         "mediapipe-timestamps",
         "runtime-error",
@@ -240,29 +116,6 @@ CAUSES = (
         broad=True,
     ),
     KnownCause(
-        "mediapipe-old-release",
-        "bad-library",
-        "MediaPipe Tasks 0.20230731 crashes like this as it loads on some phones, and Gradle "
-        "takes it for the latest because its number sorts highest.",
-        "Pin a current 0.10.x version, and do not use `latest.release` or `+`.",
-        "https://github.com/google-ai-edge/mediapipe/issues/4685",
-        [
-            Signs(
-                signal="SEGV_MAPERR",
-                address=r"^0x\w{13,}$",
-                module="libmediapipe_tasks_",
-                frame="call_constructors|call_array",
-                confidence="possible",
-            ),
-            Signs(
-                signal="SEGV_MAPERR",
-                address=r"^0x\w{13,}$",
-                frame=r"^com\.google\.mediapipe\.tasks\.[\w.]+\.$",
-                confidence="possible",
-            ),
-        ],
-    ),
-    KnownCause(
         "mediapipe-running-mode",
         "runtime-error",
         "The call does not belong to the running mode that the task was made with.",
@@ -319,14 +172,6 @@ CAUSES = (
         [Signs(log="from an? MPImage created by objects other than")],
     ),
     KnownCause(
-        "mediapipe-max-tokens",
-        "runtime-error",
-        "maxTokens is larger than the KV cache that this model was converted with.",
-        "Lower maxTokens to the limit in the message, or use a conversion with a larger cache.",
-        "https://github.com/DenisovAV/flutter_gemma/issues/62",
-        [Signs(log="Max number of tokens is larger than the maximum cache size")],
-    ),
-    KnownCause(
         "mediapipe-graph-config",
         "runtime-error",
         "The graph and the code around it disagree: a stream or side packet is missing or has the "
@@ -361,23 +206,6 @@ CAUSES = (
         [Signs(log=r"RET_CHECK failure.*raw_(box|score)_tensor->(shape\(\)\.)?dims")],
     ),
     KnownCause(
-        "mediapipe-llm-busy",
-        "runtime-error",
-        "The session was called, or closed, while it was still generating a reply.",
-        "Wait for done=true, or cancel the reply, before the next call.",
-        "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/tasks/java/com/google/mediapipe/tasks/genai/llminference/LlmTaskRunner.java",
-        [Signs(log="Previous invocation still processing")],
-    ),
-    KnownCause(
-        "mediapipe-llm-cpu-only",
-        "missing-backend",
-        "The model is for the GPU, and a MediaPipe built from source runs language models only on "
-        "the CPU.",
-        "Use the tasks-genai package from Google's Maven repository, or a CPU model.",
-        "https://github.com/google-ai-edge/mediapipe/issues/5535",
-        [Signs(log=r'llm_inference_engine_cpu\.cc:\d+\) \(backend\)==\("cpu"\)')],
-    ),
-    KnownCause(
         "mediapipe-task-not-running",
         "runtime-error",
         "The task or graph was used before it started, after close(), or after it had failed.",
@@ -394,21 +222,6 @@ CAUSES = (
         broad=True,
     ),
     KnownCause(
-        "mediapipe-no-such-abi",
-        "bad-library",
-        "{library:MediaPipe's library} is not in the APK for this ABI; its packages have long had "
-        "none for an x86_64 emulator.",
-        "Run on an arm64 phone or emulator, or use a release that has this ABI. On a phone, check "
-        "abiFilters.",
-        "https://github.com/google-ai-edge/mediapipe-samples/issues/470",
-        [
-            Signs(
-                log=r'library "(?P<library>lib(mediapipe\w*'
-                r'|llm_inference_engine)_jni\.so)" not found'
-            )
-        ],
-    ),
-    KnownCause(
         "mediapipe-gpu-mask",
         "runtime-error",
         "MediaPipe met an image of no known pixel format, as ImageSegmenter does with the GPU "
@@ -416,14 +229,5 @@ CAUSES = (
         "Use Delegate.CPU for this task.",
         "https://github.com/google-ai-edge/mediapipe-samples/issues/484",
         [Signs(log="Check failed: ImageFormat::UNKNOWN != format_", confidence="possible")],
-    ),
-    KnownCause(
-        "mediapipe-protobuf-lite",
-        "bad-library",
-        "This task calls a form of Any.Builder.build() that protobuf-javalite lacks, though "
-        "MediaPipe itself depends on that package.",
-        "Exclude protobuf-javalite and depend on protobuf-java, or try another MediaPipe release.",
-        "https://github.com/google-ai-edge/mediapipe/issues/6364",
-        [Signs(log=r"NoSuchMethodError: No virtual method build\(\)Lcom/google/protobuf/Any;")],
     ),
 )
