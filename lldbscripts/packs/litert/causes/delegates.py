@@ -25,20 +25,30 @@ CAUSES = (
     KnownCause(
         "litert-no-dispatch",
         "bad-library",
-        "LiteRT could not find or start the vendor's NPU dispatch library.",
-        "Ship libLiteRtDispatch_VENDOR.so of the same LiteRT release, with the vendor's "
-        "libraries, as real files in the folder that you pass.",
+        "LiteRT could not find or start the vendor's NPU dispatch library, which only a model "
+        "compiled for the NPU needs.",
+        "Ship libLiteRtDispatch_VENDOR.so of the same LiteRT release and for this phone's vendor "
+        "alone, with the vendor's libraries, as real files in the folder that you pass.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/litert/runtime/dispatch/dispatch_delegate.cc#L145",
         [
             Signs(
                 log=(
-                    "No dispatch library found in",
-                    "Failed to initialize Dispatch API",
                     "No usable Dispatch runtime found",
                     "Unsupported dispatch runtime version",
                     "Found Dispatch API with an unsupported version",
+                    "LiteRT API version too new for dispatch runtime",
+                    r"Incompatible dispatch version\. Found LiteRT",
                 )
-            )
+            ),
+            Signs(  # a run on the CPU or GPU logs these too, and goes on
+                log=(
+                    "No dispatch library found in",
+                    "Failed to initialize Dispatch API",
+                    "Failed to load (NeuronAdapter|qnn) shared library",
+                ),
+                unless="xnnpack_cache|XNNPackDelegate|LITERT_CL|Failed to (invoke|allocate)",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -120,6 +130,9 @@ CAUSES = (
                     "Internal error: (Failed to apply|Error applying) delegate",
                     r"\(TfLite\w+Delegate\w*\) failed to prepare",
                     r"\(TfLite(Gpu|Nnapi|Hexagon)Delegate\w*\) failed to invoke",
+                    r"\(LITERT_[A-Z]+\) failed to (prepare|invoke)",
+                    r"ModifyGraphWithDelegate\(\) failed for delegate",
+                    r"Op code \d+ is currently not delegated to NNAPI",
                 ),
                 unless="XNNPack delegate failed to reshape",
             ),

@@ -24,14 +24,18 @@ CAUSES = (
     KnownCause(
         "litert-lm-not-compiled",
         "runtime-error",
-        "LiteRT could not compile the language model for the chosen backend, as when the GPU "
-        "lacks OpenCL or memory.",
+        "LiteRT could not compile the language model or one of its encoders for the chosen "
+        "backend, as when the GPU lacks OpenCL, memory or an operator.",
         "Try the CPU backend or a smaller model, update the runtime, and declare libOpenCL.so "
         "with <uses-native-library>.",
         "https://github.com/google-ai-edge/LiteRT/issues/6743",
         [
             Signs(
-                log=r"Failed to create engine: INTERNAL: ERROR: ?\[\S*compiled_model",
+                log=(
+                    r"Failed to create (engine|conversation): INTERNAL: "
+                    r"ERROR:\s?\[\S*compiled_model",
+                    r"\(STABLEHLO_COMPOSITE\) failed to prepare",
+                ),
                 confidence="possible",
             )
         ],
@@ -77,6 +81,16 @@ CAUSES = (
                 confidence="possible",
             ),
         ],
+    ),
+    KnownCause(
+        "litert-lm-unknown-format",
+        "bad-model",
+        "LiteRT-LM could not tell the model's format: its path does not end in .litertlm or .task, "
+        "or the file is of another kind.",
+        "Keep the extension when you copy or download the model, since a path is judged by that "
+        "alone. A GGUF or safetensors file needs another runtime.",
+        "https://github.com/Uralstech/LiteRT-LM/blob/ad51b374e0/runtime/util/file_format_util.cc",
+        [Signs(log="Unsupported or unknown file format")],
     ),
     KnownCause(
         "litert-lm-second-session",

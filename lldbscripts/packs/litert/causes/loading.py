@@ -63,7 +63,7 @@ CAUSES = (
                     "Model provided has model identifier",
                     r"Model provided is schema version \d+ not equal",
                     "ByteBuffer does not encode a valid model",
-                    "does not encode a valid TensorFlow ?Lite model",
+                    "does not encode a valid TensorFlow ?Lite model(?!: Mmap of .* error '12')",
                     "Model provided must have at least 7 bytes",
                     "Could not build model from the provided pre-loaded flatbuffer: The model"
                     " is not",
@@ -148,6 +148,10 @@ CAUSES = (
                 )
             ),
             Signs(log=r"Tensor \d+ is invalidly specified in schema", confidence="possible"),
+            Signs(  # the first releases threw nothing when the interpreter could not be made
+                log=r"Exception: Invalid handle to Interpreter\.\n.*\.getInputDims\(",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(

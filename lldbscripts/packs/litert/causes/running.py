@@ -54,7 +54,6 @@ CAUSES = (
                     "The Interpreter has already been closed",
                     "Internal error: (Found invalid handle|Invalid handle to)",
                     "Invoke called on model that is not ready",
-                    r"Input tensor \d+ lacks data",
                     "Tensor hasn't been allocated",
                     "Bad state: Interpreter (already deleted|not allocated)",
                 )
@@ -62,6 +61,7 @@ CAUSES = (
             Signs(
                 log=(
                     r"Must call (allocateTensors|invoke)\(\)\.",
+                    r"Input tensor \d+ lacks data",
                     "Exception: Invalid handle to Interpreter",
                 ),
                 confidence="possible",
@@ -202,7 +202,12 @@ CAUSES = (
         "Check the inputs' shapes, and that indexes such as token ids are in range. For a "
         ".litertlm model, try a larger maxTokens.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/tflite/core/subgraph.cc#L93",
-        [Signs(log=r"Node number \d+ \((?P<operator>\w+)\) failed to (prepare|invoke)")],
+        [
+            Signs(
+                log=r"Node number \d+ \((?!STABLEHLO_COMPOSITE)(?P<operator>\w+)\) failed to "
+                "(prepare|invoke)"
+            )
+        ],
         broad=True,
     ),
     KnownCause(

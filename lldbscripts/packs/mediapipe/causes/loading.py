@@ -81,7 +81,6 @@ CAUSES = (
             Signs(
                 log=(
                     "Unable to (open|read associated file in) zip archive",
-                    "Unsupported or unknown file format",
                     "Error building tflite model",
                     "Failed to build TF_LITE_PREFILL_DECODE model",
                     r"tflite_llm_utils\.cc:\d+\) std::find_if\(signature_keys",
