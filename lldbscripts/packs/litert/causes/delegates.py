@@ -23,6 +23,15 @@ CAUSES = (
         [Signs(log="Incompatible Neuron SDK major version")],
     ),
     KnownCause(
+        "litert-qnn-too-old",
+        "bad-library",
+        "LiteRT found a QNN library of version {version}, which is older than it accepts.",
+        "Ship the QNN libraries of the QAIRT release that this LiteRT was built with, and check "
+        "that the phone's own are not loaded in their place.",
+        "https://github.com/google-ai-edge/LiteRT/blob/f67457790/litert/vendors/qualcomm/qnn_manager.cc",
+        [Signs(log=r"Qnn (\w+ )?library version (?P<version>[\d.]+) is not supported\. The min")],
+    ),
+    KnownCause(
         "litert-no-dispatch",
         "bad-library",
         "LiteRT could not find or start the vendor's NPU dispatch library, which only a model "
@@ -87,6 +96,7 @@ CAUSES = (
                     "Node is already a consumer of the value",
                     r"InferenceCalculator. failed: (?P<why>Batch size mismatch.*)",
                     r"GpuDelegate \w+: (?P<why>No shader implementation for \w+)",
+                    r"GpuDelegate \w+: (?P<why>.*(bad input dims size: \d+|32-bit indexing limits))",
                 ),
                 unless="OpenCL library",
             )
@@ -111,12 +121,46 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "litert-gpu-delegate-fault",
+        "runtime-error",
+        "The GPU delegate's own code followed a null pointer, as it does on some models that it "
+        "does not fully support.",
+        "Run this model with no delegate, and try the newest runtime, with the delegate of the "
+        "same version.",
+        "https://github.com/tensorflow/tensorflow/issues/70664",
+        [
+            Signs(
+                null=True,
+                top=r"^libtensorflowlite_gpu_(jni|delegate)(\.so)?$",
+                confidence="possible",
+            )
+        ],
+        broad=True,
+    ),
+    KnownCause(
         "litert-dynamic-shapes",
         "runtime-error",
         "The model has tensors of dynamic size, and the delegate takes only fixed ones.",
         "Export the model with a fixed batch and fixed shapes, or run it with no delegate.",
         "https://github.com/tensorflow/tensorflow/issues/47168",
-        [Signs(log="(apply|applying) delegate: .*only supports static-sized tensors")],
+        [
+            Signs(
+                log=(
+                    "(apply|applying) delegate: .*only supports static-sized tensors",
+                    "NNAPI was requested, but dependent sized tensors",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "litert-second-delegate",
+        "runtime-error",
+        "A delegate was applied to a graph that an earlier one had frozen, which older releases do "
+        "not allow.",
+        "Add one delegate, once, to fresh options; setUseNNAPI and setUseXNNPACK each count as "
+        "one. Or update the runtime.",
+        "https://github.com/tensorflow/tensorflow/issues/35378",
+        [Signs(log="ModifyGraphWithDelegate is disallowed when graph is immutable")],
     ),
     KnownCause(
         "litert-delegate-refused",
@@ -155,8 +199,8 @@ CAUSES = (
     KnownCause(
         "litert-play-services",
         "bad-library",
-        "The runtime or its GPU module in Google Play services is not on this device, or was not "
-        "initialized first.",
+        "The runtime or its GPU module in Google Play services is not on this device, did not "
+        "load, or was not initialized first.",
         "Wait for TfLite.initialize, with GPU support only where isGpuDelegateAvailable says so, "
         "or bundle the runtime.",
         "https://github.com/tensorflow/tensorflow/issues/60544",
@@ -164,7 +208,7 @@ CAUSES = (
             Signs(
                 log=(
                     r"No acceptable module com\.google\.android\.gms\.tflite",
-                    "Error loading TFLite (GPU delegate )?module",
+                    "Error loading TFLite ((GPU delegate )?module|native library)",
                     "Couldn't find TensorFlow Lite runtime's InterpreterFactoryImpl",
                     r"LinkError: No implementation found for \S+"
                     r" com\.google\.android\.gms\.tflite",
@@ -179,6 +223,24 @@ CAUSES = (
         "Call addDelegateFactory(GpuDelegateFactory()) in place of addDelegate.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/tflite/java/src/main/java/org/tensorflow/lite/NativeInterpreterWrapper.java#L529",
         [Signs(log=r"Instantiated delegates \(other than NnApiDelegate\) are not allowed")],
+    ),
+    KnownCause(
+        "litert-delegate-not-packaged",
+        "bad-library",
+        "The app asks for a delegate whose package it lacks.",
+        "Add the GPU package of the runtime's version, or for the Task library its delegate "
+        "plug-in, and keep its classes from R8.",
+        "https://github.com/tensorflow/tflite-support/blob/dd3362ea68/tensorflow_lite_support/cc/port/default/tflite_wrapper.cc",
+        [
+            Signs(
+                log=(
+                    r"Could not create \w+ plugin\. Have you linked in",
+                    r"Cannot inference with GPU\. Did you add",
+                    r"NoClassDefFoundError.*tensorflow.lite.gpu.(GpuDelegate|CompatibilityList)\b",
+                )
+            ),
+            Signs(log="Failed to load native GpuDelegate methods", confidence="possible"),
+        ],
     ),
     KnownCause(
         "litert-hexagon-unavailable",
@@ -203,7 +265,34 @@ CAUSES = (
         "Read the operators that the lines before it name. Add the CPU to the accelerators, or "
         "use the Interpreter.",
         "https://github.com/google-ai-edge/LiteRT/issues/6517",
-        [Signs(log="LiteRtException.*Failed to compile model", confidence="possible")],
+        [
+            Signs(log=r"Some ops are not accelerated\. Add kLiteRtHwAcceleratorCpu"),
+            Signs(
+                log="Failed to (compile model|create compiled model|modify graph with delegate)",
+                also="LiteRt|litert",
+                confidence="possible",
+            ),
+        ],
+        broad=True,
+    ),
+    KnownCause(
+        "litert-compiled-not-run",
+        "runtime-error",
+        "CompiledModel failed to run: the buffers are not those of this model's signature, or the "
+        "accelerator failed.",
+        "Make the buffers with createInputBuffers and createOutputBuffers of the same model, and "
+        "try the CPU. The lines with the tags litert and tflite say which.",
+        "https://github.com/google-ai-edge/LiteRT/blob/f67457790/litert/runtime/compiled_model.cc",
+        [
+            Signs(
+                log=(
+                    "Failed to invoke the compiled model",
+                    "Failed to register (in|out)put tensor buffer",
+                ),
+                unless="llm_litert_",
+                confidence="possible",
+            )
+        ],
         broad=True,
     ),
 )

@@ -24,6 +24,12 @@ CAUSES = (
                 "|No such file))",
                 unless="failed: Out of memory",
             ),
+            Signs(
+                log=(
+                    r"LiteRtException: Failed to open asset",
+                    r"Failed to load model with path: (?P<file>\S+), error: (?P=file)$",
+                )
+            ),
         ],
     ),
     KnownCause(
@@ -46,12 +52,18 @@ CAUSES = (
                 log="pre-loaded flatbuffer: The model allocation is null/empty",
                 confidence="possible",
             ),
+            Signs(
+                signal="BUS_ADRALN",
+                top=r"^tflite::(impl::)?(FlatBufferModel|InterpreterBuilder)",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
         "litert-bad-model-file",
         "bad-model",
-        "The model file is cut short, compressed in the APK or not a TensorFlow Lite model.",
+        "The model file is empty or cut short, compressed in the APK or not a TensorFlow Lite "
+        "model.",
         'Check its size and hash, set `noCompress "tflite"`, and map the asset with its offset '
         "and length.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/tflite/java/src/main/native/nativeinterpreterwrapper_jni.cc#L388",
@@ -71,10 +83,21 @@ CAUSES = (
                     "The model is not a valid FlatBuffer",
                     r"Constant buffer \d+ specified an out of range offset",
                     r"Tensor \d+ specifies out of range buffer",
+                    "Asked to mmap .* This is over the length of file",
+                    "mmap of size 0 requested",
+                    "The identifier of the model is invalid",
+                    "flatbuffer model has invalid ",
+                    "dispatch op bytecode range is outside the model",
                 )
             ),
             Signs(
                 log="can not be opened as a file descriptor; it is probably compressed",
+                confidence="possible",
+            ),
+            Signs(
+                log="Failed to load model from (buffer|file)$",
+                also="litert|LiteRt",
+                unless="Could not open|Mmap of",
                 confidence="possible",
             ),
         ],
@@ -82,9 +105,11 @@ CAUSES = (
     KnownCause(
         "litert-fault-in-model-file",
         "bad-model",
-        "LiteRT faulted while it unpacked the model, as it does when the file is cut short.",
-        "Compare the file's size and hash with the original's. Loading it from a buffer may give "
-        "an error instead of a crash.",
+        "LiteRT faulted while it unpacked the model, as it does when the file is cut short, or its "
+        "buffer was already freed.",
+        "Compare the file's size and hash with the original's, and keep the buffer and the "
+        "FlatBufferModel for the interpreter's whole life. VerifyAndBuildFromBuffer gives an error "
+        "for a bad file instead of a crash.",
         "https://github.com/google-ai-edge/LiteRT/issues/10080",
         [
             Signs(
@@ -93,7 +118,14 @@ CAUSES = (
                 null=False,
                 message="^$",
                 confidence="possible",
-            )
+            ),
+            Signs(
+                top=r"^tflite::(impl::)?(FlatBufferModel|InterpreterBuilder::(Build|Parse)"
+                "|GetRegistrationFromOpCode)",
+                signal="SEGV_|BUS_ADRERR|^(SIGSEGV)?$",
+                null=False,
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -114,6 +146,15 @@ CAUSES = (
             ),
             Signs(log="TFLite: Failed to .*Status: unresolved-ops", confidence="possible"),
         ],
+    ),
+    KnownCause(
+        "litert-npu-model",
+        "missing-backend",
+        "The model was compiled for an NPU, and no NPU accelerator took it.",
+        "Choose the NPU and ship its dispatch library, or use the model's file for the CPU and "
+        "GPU.",
+        "https://github.com/google-ai-edge/LiteRT/blob/f67457790/litert/runtime/dispatch/dispatch_delegate.cc",
+        [Signs(log="Encountered unresolved custom op: DISPATCH_OP")],
     ),
     KnownCause(
         "litert-custom-operator",
@@ -184,8 +225,8 @@ CAUSES = (
     KnownCause(
         "litert-no-metadata",
         "bad-model",
-        "The model lacks the metadata (labels or normalization values) that the Task or Support "
-        "library reads from it.",
+        "The model lacks the metadata (labels, normalization values or tensor descriptions) that "
+        "the Task or Support library reads from it.",
         "Add it with the metadata writer, or run the model with the plain Interpreter.",
         "https://github.com/tensorflow/tensorflow/issues/84829",
         [
@@ -197,6 +238,11 @@ CAUSES = (
                     "does not contain (model )?metadata",
                     "require TFLite Model Metadata but none",
                     "No associated file with name:",
+                    "Missing audio format metadata in the model",
+                    "Expected (Audio|BoundingBox|Image)Properties for tensor",
+                    "No metadata or input process unit found",
+                    r"output tensors \(\d+\) and output tensors metadata",
+                    r"tensors that recorded in the metadata is \d+",
                     "Invalid metadata schema version: expected",
                     "is not found in the object detector metadata",
                 )
@@ -217,10 +263,32 @@ CAUSES = (
                     r"SSD models are expected to have exactly 4 outputs, found (?P<outputs>\d+)",
                     r"Output tensor at index \d+ is expected to have \d dimensions",
                     "Expected a model with 2 or 4 output tensors",
+                    r"Expected 4 output tensors, found (?P<outputs>\d+)",
+                    r"Expected tensor with dimensions \[1\] at index",
                     "Expected (locations|classes|scores) tensor with dimensions",
                 )
             )
         ],
+    ),
+    KnownCause(
+        "litert-not-allocated",
+        "runtime-error",
+        "The model's tensors could not be allocated: it has a Flex or custom operator that this "
+        "runtime lacks, or an input has a shape that it does not take.",
+        "Read the lines with the tag tflite just before it, which name the operator. Export with "
+        "built-in operators only, and feed the model's own shape.",
+        "https://github.com/ultralytics/yolov5/issues/10251",
+        [
+            Signs(
+                log=(
+                    r"initializing \w+: AllocateTensors\(\) failed",
+                    "Unexpected failure when preparing tensor allocations",
+                    "TFLite: Failed to allocate memory for input/output tensors",
+                ),
+                confidence="possible",
+            )
+        ],
+        broad=True,
     ),
     KnownCause(
         "litert-flutter-no-interpreter",
@@ -284,7 +352,7 @@ CAUSES = (
             Signs(log="models are assumed to have a single (output|subgraph)"),
             Signs(
                 log="Error getting native address (of|from) native library",
-                unless="(?i:delegate)",
+                unless=r"(?i:delegate)|AllocateTensors\(\) failed",
                 confidence="possible",
             ),
         ],
@@ -308,17 +376,25 @@ CAUSES = (
     KnownCause(
         "litert-jni-not-loaded",
         "bad-library",
-        "LiteRT's native library did not load, as when the APK lacks it for this ABI or the app "
-        "has only the API package.",
-        "Read the linker's reason on the next line. Depend on the runtime's package too, and "
-        "check abiFilters.",
+        "LiteRT's native library did not load, as when the APK lacks it for this ABI, the release "
+        "needs a newer Android, or the app has only the API package.",
+        "Look for the linker's reason, after `dlopen failed`. Depend on the runtime's package too, "
+        "and check abiFilters.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/tflite/java/src/main/java/org/tensorflow/lite/TensorFlowLite.java",
         [
             Signs(
-                log="Failed to load native TensorFlow Lite methods",
+                log=(
+                    "Failed to load native TensorFlow Lite methods",
+                    "Error loading native library: task_",
+                ),
                 unless="dlopen failed",
                 confidence="possible",
-            )
+            ),
+            Signs(
+                log=r"UnsatisfiedLinkError:? No implementation found for long org\.tensorflow\.lite"
+                r"\.NativeInterpreterWrapper\.createErrorReporter",
+                unless="dlopen failed",
+            ),
         ],
         broad=True,
     ),

@@ -32,9 +32,15 @@ CAUSES = (
                     "host memory buffer size is smaller than the given data",
                     "Exception: Array lengths cannot be 0",
                     r"number of elements \(\d+\) does not match the image",
+                    r"Output buffer too small: allocated \d+, required",
+                    "Tensor passed for input .* has different shape than expected",
+                    r"The size of underlying ByteBuffer \(\d+\) and the shape",
+                    r"Input audio buffer size \d+ does not match the model",
+                    "TFLite: Invalid input type! Model expected",
                 )
             ),
             Signs(log="Bad state: failed precondition", also=r"Tensor\.(setTo|copyTo)"),
+            Signs(log=r"Invalid argument\(s\)", also=r"Tensor\.data= \(package:tflite"),
             Signs(
                 log=r"TensorFlowLite\.Interpreter\.(GetOut|SetIn)putTensorData \(",
                 confidence="possible",
@@ -51,7 +57,7 @@ CAUSES = (
         [
             Signs(
                 log=(
-                    "The Interpreter has already been closed",
+                    "The (Interpreter|task lib) has already been closed",
                     "Internal error: (Found invalid handle|Invalid handle to)",
                     "Invoke called on model that is not ready",
                     "Tensor hasn't been allocated",
@@ -66,6 +72,7 @@ CAUSES = (
                 ),
                 confidence="possible",
             ),
+            Signs(log="Exception: The handle has been destroyed", also=r"edge\.litert\."),
         ],
     ),
     closed_while_running("litert-closed-while-running", "TfLite|tflite::|litert::"),
@@ -86,8 +93,11 @@ CAUSES = (
                 confidence="possible",
             ),
             Signs(
-                top=r"^libtensorflowlite(_jni|_c)?(\.so)?$",
-                frame="NativeInterpreterWrapper_run$|^TfLiteInterpreterInvoke$",
+                top=r"^lib(tensorflowlite(_jni|_c)?|task_[a-z]+_jni)(\.so)?$",
+                frame=(
+                    "NativeInterpreterWrapper_run$|^TfLiteInterpreterInvoke$",
+                    r"^Java_org_tensorflow_lite_task_\w+_(detect|classify|segment)Native$",
+                ),
                 null=True,
                 confidence="possible",
             ),
@@ -173,6 +183,9 @@ CAUSES = (
                 log=(
                     "ResizeInputTensor is disallowed when graph is immutable",
                     r"Attempting to resize (dimension \d+ of tensor|a fixed-size tensor)",
+                    "Cannot auto-resize tensor ",
+                    "New shape (rank does not match|is not compatible with) current shape",
+                    "Tensor does not have a dynamic shape",
                 )
             )
         ],
@@ -233,7 +246,7 @@ CAUSES = (
     KnownCause(
         "litert-null-argument",
         "runtime-error",
-        "run() was given null, or nothing, as an input or output.",
+        "run() or a TensorImage was given null, or nothing, as an input or output.",
         "Check that the image was decoded, and allocate each output before the call.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/tflite/java/src/main/java/org/tensorflow/lite/TensorImpl.java#L147",
         [
@@ -241,6 +254,8 @@ CAUSES = (
                 log=(
                     "Null (in|out)puts are allowed only if the Tensor is bound",
                     "Input error: (In|Out)puts should not be null",
+                    "Cannot load null (bitmap|Image)",
+                    "Exception: No image has been loaded yet",
                 )
             )
         ],
@@ -249,14 +264,17 @@ CAUSES = (
         "litert-tensor-image",
         "runtime-error",
         "TensorImage takes only an ARGB_8888 bitmap, a YUV_420_888 image or a tensor with its "
-        "channels last.",
-        "Copy the bitmap to ARGB_8888, and transpose a channels-first tensor.",
+        "channels last, and its operations take only RGB.",
+        "Convert the image to an ARGB_8888 bitmap, make it grayscale last, and transpose a "
+        "channels-first tensor.",
         "https://github.com/tensorflow/tflite-support/blob/dd3362ea68/tensorflow_lite_support/java/src/java/org/tensorflow/lite/support/image/BitmapContainer.java",
         [
             Signs(
                 log=(
                     "Only supports loading (ARGB_8888 bitmaps|YUV_420_888 Image)",
                     "The shape of a (RGB|grayscale) image should be",
+                    r"Only RGB images are supported in \w+Op",
+                    r"Converting an android\.media\.Image to \w+ is not supported",
                 )
             )
         ],
@@ -301,7 +319,7 @@ CAUSES = (
             Signs(
                 log="IndexOutOfBoundsException",
                 also=(
-                    r"TflitePlugin\$RunSSD|TFLiteObjectDetectionAPIModel\.recognizeImage",
+                    r"TflitePlugin\$Run(SSD|YOLO)|ObjectDetectionAPIModel\.recognizeImage",
                     r"YOLOClassifier\.|[yY]olo\w*(Classifier|Detector)\.|\.bestBox\(",
                 ),
                 confidence="possible",
@@ -331,6 +349,7 @@ CAUSES = (
                 log=(
                     r"The input data tfliteType \S+ is unsupported",
                     r"TfLiteType\.\w+ is not Supported",
+                    r"The input element is \S+ while tensor data type is",
                 )
             ),
             Signs(
