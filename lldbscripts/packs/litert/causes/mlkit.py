@@ -8,22 +8,28 @@ CAUSES = (
     KnownCause(
         "mlkit-module-missing",
         "bad-library",
-        "This ML Kit API gets its model from Google Play services, which has not downloaded it "
-        "yet, or is missing or too old.",
-        "Update Play services and retry when online, or install the module first with "
-        "ModuleInstallClient. Where the API has a bundled com.google.mlkit package, use that.",
+        "This ML Kit API gets its model from Google Play services, which has not downloaded it yet "
+        "or cannot start it, or is missing or too old.",
+        "Update Play services or clear its cache, and retry when online, or install the module "
+        "first with ModuleInstallClient. Where the API has a bundled com.google.mlkit package, use "
+        "that.",
         "https://github.com/googlesamples/mlkit/issues/281",
         [
             Signs(
                 log=(
                     r"Waiting for the (\w+ ){1,4}(module|model) to be downloaded",
                     "Failed to load deprecated vision dynamite module",
+                    "Feature not available in (the )?current version of (the )?Google",
+                    "module is not supported on current Google Play Services",
                 )
             ),
             Signs(
                 log=(
                     r"ModuleInstall\.API is not available on this device",
                     r"Error loading optional module com\.google\.android\.gms\.vision",
+                    r"MlKitException: Failed to scan code\.",
+                    r"Failed to init (thin \w+ (scanner|labeler|detector)|text recognizer)",
+                    "Error initializing the legacy barcode scanner",
                 ),
                 confidence="possible",
             ),
@@ -32,11 +38,19 @@ CAUSES = (
     KnownCause(
         "mlkit-model-not-downloaded",
         "bad-model",
-        "ML Kit has not downloaded the model for this language, or the download failed.",
+        "ML Kit has not downloaded this model, or the download failed or is damaged.",
         "Wait for downloadModelIfNeeded to succeed first. If it fails, check the network and the "
         "INTERNET permission, then delete the model and retry.",
         "https://github.com/googlesamples/mlkit/issues/157",
-        [Signs(log=("Translation model files not found", "Exception: No existing model file"))],
+        [
+            Signs(
+                log=(
+                    "Translation model files not found",
+                    "Exception: No existing model file",
+                    "MlKitException: Hash does not match with expected",
+                )
+            )
+        ],
     ),
     KnownCause(
         "mlkit-not-initialized",
@@ -73,15 +87,23 @@ CAUSES = (
                 also=r"com\.google\.mlkit\.\S+\.(getClient|LazyInstanceMap\.get) ?\(",
                 confidence="possible",
             ),
+            Signs(
+                log=(
+                    r"method '\S+ com\.google\.mlkit\.\S+\.internal\.zz\w+\.zz.* on a null object",
+                    # mobile_scanner's error screen, with R8's names
+                    r"An unexpected error occurr?ed\. Attempt to invoke virtual method '\S{3,7} \w{1,3}\.",
+                ),
+                confidence="possible",
+            ),
         ],
         broad=True,
     ),
     KnownCause(
         "mlkit-image-format",
         "runtime-error",
-        "ML Kit refused the image: its bytes are not NV21 or YV12 of the stated size, or a side "
-        "is under 32 pixels.",
-        "Ask the camera for NV21, or convert the frame to it; joined YUV_420_888 planes or a "
+        "ML Kit refused the image: its bytes are not NV21 or YV12 of the stated size, a camera "
+        "Image is not YUV_420_888 or JPEG, or a side is under 32 pixels.",
+        "Ask the camera for YUV and not RGBA. As bytes, pass NV21; joined YUV_420_888 planes or a "
         "JPEG's bytes do not work. Pad a small crop.",
         "https://github.com/flutter-ml/google_ml_kit_flutter/pull/730",
         [
@@ -90,6 +112,7 @@ CAUSES = (
                     "Image dimension, ByteBuffer size and format don't match",
                     r"InputImageConverterError, ImageFormat (\d+ )?is not supported",
                     "InputImage width and height should be at least 32",
+                    "Only JPEG and YUV_420_888 are supported now",
                 )
             ),
             Signs(
