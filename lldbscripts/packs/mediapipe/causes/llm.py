@@ -18,6 +18,7 @@ CAUSES = (
                     "Input is too long for the model to process",
                     "Input token ids are too long",
                     "Maximum kv-cache size reached",
+                    "Max number of tokens reached, context window",
                     "The input context length is too long",
                     "prefill work group size exceeds available state entries",
                 )

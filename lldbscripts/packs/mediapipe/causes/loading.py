@@ -31,6 +31,27 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "mediapipe-unity-assets",
+        "bad-model",
+        "The Unity plug-in cannot find a model in the built app: it is not in StreamingAssets, or "
+        "the asset loader is the one for the editor.",
+        "Copy the .bytes files that the scene needs into Assets/StreamingAssets, and set the Asset "
+        "Loader Type to StreamingAssets.",
+        "https://github.com/homuler/MediaPipeUnityPlugin/issues/660",
+        [
+            Signs(
+                log=(
+                    "LocalResourceManager is only supported on UnityEditor",
+                    r"Failed to load \S+\.bytes: HTTP/1\.1 404",
+                )
+            ),
+            Signs(
+                log=(r"\.bytes is not found", "Failed to find the file path for `"),
+                also=r"Mediapipe\.",
+            ),
+        ],
+    ),
+    KnownCause(
         "mediapipe-file-not-found",
         "bad-model",
         "A model or another file of the graph is not at the path that was given, or not among the "
@@ -80,7 +101,8 @@ CAUSES = (
         [
             Signs(
                 log=(
-                    "Unable to (open|read associated file in) zip archive",
+                    "Unable to (open|read (associated|the) file in) zip archive",
+                    "Expected uncompressed zip archive",
                     "Error building tflite model",
                     "Failed to build TF_LITE_PREFILL_DECODE model",
                     r"tflite_llm_utils\.cc:\d+\) std::find_if\(signature_keys",
@@ -91,6 +113,25 @@ CAUSES = (
                 )
             )
         ],
+    ),
+    KnownCause(
+        "mediapipe-no-interpreter",
+        "missing-kernel",
+        "MediaPipe could not set the model up, usually because it has an operator that this build "
+        "lacks.",
+        "Read the lines with the tag tflite just before it. Convert with built-in operators only, "
+        "or give the inference calculator an op resolver that has it.",
+        "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/calculators/tensor/inference_interpreter_delegate_runner.cc",
+        [
+            Signs(
+                log=(
+                    r"RET_CHECK failure \(\S*inference_\S+ \(?interpreter_?(builder\(|\b(?!->))",
+                    r"RET_CHECK failure \(\S*inference_.*->AllocateTensors\(\)",
+                ),
+                confidence="possible",
+            )
+        ],
+        broad=True,
     ),
     KnownCause(
         "mediapipe-missing-calculator",
@@ -107,6 +148,25 @@ CAUSES = (
                 )
             ),
             Signs(log="MediaPipe Aborted", also=r"CalculatorGraph\.\.ctor", confidence="possible"),
+        ],
+    ),
+    KnownCause(
+        "mediapipe-built-without",
+        "missing-backend",
+        "The graph or the app uses the GPU or OpenCV, and the library or the graph was built "
+        "without it.",
+        "Build without MEDIAPIPE_DISABLE_GPU and MEDIAPIPE_DISABLE_OPENCV. Send textures only to a "
+        "graph that has a GPU calculator, and bitmaps to any other.",
+        "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/java/com/google/mediapipe/framework/jni/packet_creator_jni.cc",
+        [
+            Signs(
+                log=(
+                    "GpuBuffer packet on a graph without GPU support",
+                    "GPU (processing is disabled in build flags|support has been disabled in this b)",
+                    "RET_CHECK failure.*(GPU|OpenCV) processing (disabled|not enabled)",
+                    "since MEDIAPIPE_DISABLE_OPENCV is defined",
+                )
+            )
         ],
     ),
     KnownCause(
@@ -130,20 +190,26 @@ CAUSES = (
                 frame=r"^com\.google\.mediapipe\.tasks\.[\w.]+\.$",
                 confidence="possible",
             ),
+            Signs(  # the address ends alike in every run, and a paste often has no more
+                signal="SEGV_MAPERR",
+                address=r"^0x\w{10,11}0f8$",
+                top=r"\A(base\.apk)?\Z",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
         "mediapipe-no-such-abi",
         "bad-library",
         "{library:MediaPipe's library} is not in the APK for this ABI; its packages have long had "
-        "none for an x86_64 emulator.",
+        "none for an x86_64 emulator, and some have none for a 32-bit phone.",
         "Run on an arm64 phone or emulator, or use a release that has this ABI. On a phone, check "
         "abiFilters.",
         "https://github.com/google-ai-edge/mediapipe-samples/issues/470",
         [
             Signs(
                 log=r'library "(?P<library>lib(mediapipe\w*'
-                r'|llm_inference_engine)_jni\.so)" not found'
+                r'|llm_inference_engine|gecko_embedding_model)_jni\.so)" not found'
             )
         ],
     ),

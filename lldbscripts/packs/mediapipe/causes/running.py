@@ -19,6 +19,9 @@ CAUSES = (
                     "Input timestamp must be monotonically increasing",
                     "smaller timestamp than the processed timestamp",
                     "timestamp not specified or set to illegal value",
+                    "Recei?ving a frame with invalid timestamp",
+                    "timestamp needs to be explicitly set if not in static image mode",
+                    "a timestamp associated with the image is required",
                 )
             )
         ],
@@ -32,7 +35,10 @@ CAUSES = (
         [
             Signs(
                 null=True,
-                frame=r"^Java_com_google_mediapipe_framework_\w*PacketCreator_nativeCreate",
+                frame=(
+                    r"^Java_com_google_mediapipe_framework_\w*PacketCreator_nativeCreate",
+                    r"^Java_com_google_mediapipe_framework_Graph_native\w+PacketToInputStream",
+                ),
                 confidence="possible",
             )
         ],
@@ -61,12 +67,18 @@ CAUSES = (
     KnownCause(
         "mediapipe-proto-not-registered",
         "runtime-error",
-        "PacketGetter.getProto has no type name for the class of {message}, since none was "
-        "registered.",
+        "MediaPipe has no type name for the class of {message}, since none was registered.",
         "Parse PacketGetter.getProtoBytes with the class's parseFrom, or call "
         "ProtoUtil.registerTypeName first.",
         "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/java/com/google/mediapipe/framework/ProtoUtil.java#L57",
-        [Signs(log=r"does not match the expected type\. Expected: null Got: (?P<message>[\w.]+)")],
+        [
+            Signs(
+                log=(
+                    r"does not match the expected type\. Expected: null Got: (?P<message>[\w.]+)",
+                    r"the protobuf type name for class: (class )?(?P<message>[\w.$]+\w)",
+                )
+            )
+        ],
     ),
     KnownCause(
         "mediapipe-no-stream-name",
@@ -99,7 +111,11 @@ CAUSES = (
                 confidence="possible",
             ),
             Signs(
-                log=r"GL error: 0x50\d",
+                log=(
+                    r"GL error: 0x50\d",
+                    "Could not create GL context: EGL error",
+                    "Unable to find a suitable EGLConfig",
+                ),
                 also=r"com\.google\.mediapipe\.glutil",
                 confidence="possible",
             ),
@@ -138,6 +154,11 @@ CAUSES = (
                     "(?P<said>specify only one of the model asset path), the model",
                     r"(?P<said>\w+ doesn't support region-of-interest)",
                     "(?P<said>Expected rotation to be a multiple of 90)",
+                    "(?P<said>At least one of `outputConfidenceMasks` and .* must be set)",
+                    "(?P<said>ResultListener is (not set|provided) in the ImageSegmenterOptions)",
+                    "(?P<said>Category allowlist and denylist are mutually exclusive)",
+                    "If specified, (?P<said>maxResults must be > 0)",
+                    r"(?P<said>Expected RectF values in \[0,1\])",
                 )
             )
         ],
@@ -147,7 +168,8 @@ CAUSES = (
         "runtime-error",
         "The image is in a pixel format that MediaPipe does not take, or its buffer does not fit "
         "its size and format.",
-        "Copy a bitmap to ARGB_8888, and set the camera's output format to RGBA_8888.",
+        "Copy a bitmap to ARGB_8888, set the camera's output format to RGBA_8888, and make a "
+        "buffer with allocateDirect.",
         "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/java/com/google/mediapipe/framework/AndroidPacketCreator.java",
         [
             Signs(
@@ -157,6 +179,8 @@ CAUSES = (
                     "Bitmap must use ARGB_8888 config",
                     r"(The size of the buffer|Input buffer size) should be:? \d+",
                     "Channels (should be:|must be either) 1, 3, or 4",
+                    r"Bitmap stride: \d+ ?(times bitmap height|is not equal to 4 times)",
+                    r"Cannot get direct access to the input buffer\. It should be",
                 )
             )
         ],
@@ -203,7 +227,30 @@ CAUSES = (
         "Set num_boxes, num_coords, num_classes and the anchors from this model's outputs, or use "
         "the model that the graph or task was made for.",
         "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/calculators/tensor/tensors_to_detections_calculator.cc",
-        [Signs(log=r"RET_CHECK failure.*raw_(box|score)_tensor->(shape\(\)\.)?dims")],
+        [
+            Signs(
+                log=r"(RET_CHECK failure|Check failed).*(raw_(box|score)|detection_[a-z]+)_tensor"
+                r"(->|\.)(shape\(\)\.)?dims"
+            )
+        ],
+    ),
+    KnownCause(
+        "mediapipe-input-tensor",
+        "bad-model",
+        "The tensor that the graph made does not have the size or type of the model's input.",
+        "Set the width, height and range of ImageToTensorCalculator from this model's input; a "
+        "quantized model needs an integer range.",
+        "https://github.com/google-ai-edge/mediapipe/blob/85c0cdc7d/mediapipe/calculators/tensor/inference_calculator_utils.cc",
+        [
+            Signs(
+                log=(
+                    "TfLiteTensor and Tensor (sizes|shape) do not match",
+                    "(Input and interpreter tensor type|Tensor and TfLiteTensor types) do not match",
+                    "MediaPipe and TfLite tensor (type|bytes) do not match",
+                    "LiteRt input buffer size (differs from|is smaller than) MP",
+                )
+            )
+        ],
     ),
     KnownCause(
         "mediapipe-task-not-running",
@@ -214,8 +261,11 @@ CAUSES = (
         [
             Signs(
                 log=(
-                    "The task graph hasn't been successfully started",
+                    "The (task|solution) graph hasn't been successfully started",
                     r"AddPacketToInputStream\(\) is called before StartRun",
+                    r"Invalid context, tearDown\(\) might have been called",
+                    "Task runner is currently not running",
+                    "Forcefully aborting to prevent the framework running out of memory",
                 )
             )
         ],
