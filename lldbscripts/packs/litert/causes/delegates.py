@@ -96,7 +96,7 @@ CAUSES = (
                     "Node is already a consumer of the value",
                     r"InferenceCalculator. failed: (?P<why>Batch size mismatch.*)",
                     r"GpuDelegate \w+: (?P<why>No shader implementation for \w+)",
-                    r"GpuDelegate \w+: (?P<why>.*(bad input dims size: \d+|32-bit indexing limits))",
+                    r"GpuDelegate \w+: (?P<why>.*(bad input dims size: \d+|indexing limits))",
                 ),
                 unless="OpenCL library",
             )

@@ -52,11 +52,6 @@ CAUSES = (
                 log="pre-loaded flatbuffer: The model allocation is null/empty",
                 confidence="possible",
             ),
-            Signs(
-                signal="BUS_ADRALN",
-                top=r"^tflite::(impl::)?(FlatBufferModel|InterpreterBuilder)",
-                confidence="possible",
-            ),
         ],
     ),
     KnownCause(

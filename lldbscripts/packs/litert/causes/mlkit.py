@@ -91,7 +91,8 @@ CAUSES = (
                 log=(
                     r"method '\S+ com\.google\.mlkit\.\S+\.internal\.zz\w+\.zz.* on a null object",
                     # mobile_scanner's error screen, with R8's names
-                    r"An unexpected error occurr?ed\. Attempt to invoke virtual method '\S{3,7} \w{1,3}\.",
+                    r"An unexpected error occurr?ed\. "
+                    r"Attempt to invoke virtual method '\S{3,7} \w{1,3}\.",
                 ),
                 confidence="possible",
             ),

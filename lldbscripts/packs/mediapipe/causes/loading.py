@@ -162,7 +162,7 @@ CAUSES = (
             Signs(
                 log=(
                     "GpuBuffer packet on a graph without GPU support",
-                    "GPU (processing is disabled in build flags|support has been disabled in this b)",
+                    "GPU (processing is disabled in build flags|support has been disabled in this)",
                     "RET_CHECK failure.*(GPU|OpenCV) processing (disabled|not enabled)",
                     "since MEDIAPIPE_DISABLE_OPENCV is defined",
                 )

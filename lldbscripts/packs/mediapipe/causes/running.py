@@ -245,7 +245,7 @@ CAUSES = (
             Signs(
                 log=(
                     "TfLiteTensor and Tensor (sizes|shape) do not match",
-                    "(Input and interpreter tensor type|Tensor and TfLiteTensor types) do not match",
+                    "(interpreter tensor type|Tensor and TfLiteTensor types) do not match",
                     "MediaPipe and TfLite tensor (type|bytes) do not match",
                     "LiteRt input buffer size (differs from|is smaller than) MP",
                 )
