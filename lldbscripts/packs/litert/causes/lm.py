@@ -227,6 +227,24 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "litert-lm-classes-removed",
+        "jni-error",
+        "R8 removed the getters of LiteRT-LM's configuration classes, which its native code finds "
+        "by name.",
+        "Add `-keep class com.google.ai.edge.litertlm.** { *; }`, since the package brings no "
+        "rules of its own.",
+        "https://github.com/soniqo/speech-android/pull/77",
+        [
+            Signs(log="JNI DETECTED ERROR.*mid == null", also=r"litertlm\.LiteRtLmJni\."),
+            Signs(
+                frame="JniAbort",
+                under="_LiteRtLmJni_nativeCreate(Conversation|Session)$",
+                message="^$",
+                confidence="possible",
+            ),
+        ],
+    ),
+    KnownCause(
         "litert-lm-template",
         "bad-model",
         "The model's chat template calls Python's {method}(), which LiteRT-LM's template engine "

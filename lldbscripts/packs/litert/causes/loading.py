@@ -213,6 +213,7 @@ CAUSES = (
                     "num_scales must be 1 for per-layer",
                     r"Tensor \d+ has invalid quantization parameters",
                     r"kernel_util\.cc:\d+ (scale_diff|std::abs\(input_product_scale)",
+                    r"\.cc:\d+ (input_product_scale < output_scale|real_multiplier < 1\.0)",
                 )
             )
         ],

@@ -134,6 +134,23 @@ CAUSES = (
         [Signs(log="This detector is already closed")],
     ),
     KnownCause(
+        "mlkit-internal-error",
+        "runtime-error",
+        "ML Kit's task threw an exception, often because the camera's image was closed before the "
+        "task had ended.",
+        'Read the reason after "Caused by". Close the ImageProxy only in the OnCompleteListener of '
+        "the task.",
+        "https://github.com/googlesamples/mlkit/issues/144",
+        [
+            Signs(
+                log="(?i:internal error has occurred when executing ML Kit tasks)",
+                unless="Caused by|detailMessage",
+                confidence="possible",
+            )
+        ],
+        broad=True,
+    ),
+    KnownCause(
         "mlkit-genai-unavailable",
         "missing-backend",
         "AICore does not offer this Gemini Nano feature here: the device is not supported or is "

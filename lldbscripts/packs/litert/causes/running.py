@@ -21,6 +21,7 @@ CAUSES = (
                     "Output object shape mismatch, interpreter returned",
                     "The size of byte buffer and the shape do not match",
                     r"Failed to get input dimensions\. \d+-th input should have",
+                    r"Input \d+ should have \d+ bytes, but found",
                     r"Input error: Can not resize \d+-th input",
                     r"Input (Buffer|buffer) size \(\d+\) does not match",
                     r"Mismatched lengths \(?\d+ and \d+\)? in dimension",
@@ -40,7 +41,7 @@ CAUSES = (
                 )
             ),
             Signs(log="Bad state: failed precondition", also=r"Tensor\.(setTo|copyTo)"),
-            Signs(log=r"Invalid argument\(s\)", also=r"Tensor\.data= \(package:tflite"),
+            Signs(log=r"Invalid argument\(s\)$", also=r"Tensor\.data= \(package:tflite"),
             Signs(
                 log=r"TensorFlowLite\.Interpreter\.(GetOut|SetIn)putTensorData \(",
                 confidence="possible",
@@ -101,6 +102,18 @@ CAUSES = (
                 null=True,
                 confidence="possible",
             ),
+            Signs(  # the Play Console states no signal, and may name only Java's frame
+                top=r"^lib(tensorflowlite(_jni|_c)?|LiteRt)(\.so)?$",
+                frame=(
+                    r"NativeInterpreterWrapper[._]run$|^TfLiteInterpreterInvoke$",
+                    "_litert_CompiledModel_nativeRun",
+                    r"tensorflow_lite_Tensor(Impl)?_(read|write)",
+                ),
+                signal="SEGV_MAPERR|^(SIGSEGV)?$",
+                message="^$",
+                unless="^(abort|raise|tgkill)$",
+                confidence="possible",
+            ),
         ],
         broad=True,
     ),
@@ -130,7 +143,12 @@ CAUSES = (
                     "Embedding Lookup: index out of bounds",
                     r"gather\.cc:\d+ indices_has_only_positive",
                 )
-            )
+            ),
+            Signs(
+                signal="SIGSEGV|SIGABRT",
+                top="^tflite::(reference|optimized)_ops::Gather",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
