@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
-from . import backends, loading, running
+from . import backends, chat, loading, running, whisper, wrappers
 
-CAUSES = (*loading.CAUSES, *backends.CAUSES, *running.CAUSES)
+CAUSES = tuple(
+    cause
+    for module in (loading, whisper, wrappers, backends, chat, running)
+    for cause in module.CAUSES
+)

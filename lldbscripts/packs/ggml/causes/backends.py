@@ -1,18 +1,23 @@
-"""The known causes of failures in llama.cpp and whisper.cpp: CPU and GPU backends."""
+"""The known causes of failures in llama.cpp and whisper.cpp: CPU, GPU and NPU backends."""
 
 from __future__ import annotations
 
 from ....api import KnownCause, Signs
+from .signs import aborted_in
 
-_NO_SESSION = r"ggml-hex: failed to (open|get URI for) session \d+ : error (?P<code>0x\w+)"
+_NO_SESSION = (
+    r"ggml-hex: failed to [\w ]+ session \d+ : error (?P<code>0x\w+)",
+    r"ggml-hex: \S+ (dspqueue_create failed|failed to start session): (?P<code>0x\w+)",
+)
 
 CAUSES = (
     KnownCause(
         "ggml-no-backend",
         "missing-backend",
         "No ggml backend is registered, not even the CPU.",
-        "Compile with GGML_USE_CPU, as ggml's own CMake does, or call "
-        "ggml_backend_load_all_from_path with the app's native library folder.",
+        "Compile with GGML_USE_CPU, as ggml's own CMake does. With GGML_BACKEND_DL, call "
+        "ggml_backend_load_all_from_path with the app's native library folder, and set "
+        "useLegacyPackaging so that the libraries are files there.",
         "https://github.com/ggml-org/whisper.cpp/issues/3167",
         [
             Signs(
@@ -20,11 +25,15 @@ CAUSES = (
                     "no backends are loaded",
                     r"GGML_ASSERT\(device\) failed",
                     "no CPU backend found",
+                    "failed to initialize CPU backend",
                     r"GGML_ASSERT\((cpu_dev|backend_cpu)\b",
                 ),
                 unless="ggml-hex: failed",
             ),
-            Signs(top="ggml_backend_dev_backend_reg$", frame="whisper_init|buft_list|load_tensors"),
+            Signs(
+                top="ggml_backend_dev_(backend_reg|buffer_type)$",
+                frame="whisper_init|buft_list|load_tensors",
+            ),
         ],
     ),
     KnownCause(
@@ -32,8 +41,8 @@ CAUSES = (
         "driver-failure",
         "ggml's Hexagon backend could not open a session on the NPU (error {code}).",
         "For 0x80000406, put the libggml-htp library of this Hexagon version in "
-        "ADSP_LIBRARY_PATH. Keep /vendor/lib64 out of LD_LIBRARY_PATH, update ggml, or run on the "
-        "CPU.",
+        "ADSP_LIBRARY_PATH. 0x80000414 means that this DSP or its firmware lacks a feature. Keep "
+        "/vendor/lib64 out of LD_LIBRARY_PATH, update ggml, or run on the CPU.",
         "https://github.com/ggml-org/llama.cpp/issues/27677",
         [
             Signs(log=_NO_SESSION, also=r"GGML_ASSERT\(device\)"),
@@ -61,7 +70,14 @@ CAUSES = (
                 log=(
                     "ggml_opencl: (Unsupported GPU|drop unsupported device)",
                     "Unsupported GPU: Mali",
+                    "ggml_opencl: device does not support (FP16|subgroups)",
                 ),
+                confidence="possible",
+            ),
+            Signs(
+                frame="ggml_vk_(instance_init|get_device|print_gpu_info)$",
+                top="^$|unknown|ggml_vk_|^vk::",
+                unless="ErrorOutOf|Pipeline|ggml_vk_(create_buffer|load_shaders)",
                 confidence="possible",
             ),
         ],
@@ -80,6 +96,12 @@ CAUSES = (
                 frame="^vk::Device::getBufferAddress",
             ),
             Signs(address="^0x0$", frame="ggml_vk_create_buffer$", confidence="possible"),
+            Signs(
+                address="^0x0$",
+                top="^$|unknown|ggml_",
+                frame="ggml_(vk_create_buffer_device|backend_vk_buffer_type_alloc_buffer)$",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -166,7 +188,8 @@ CAUSES = (
         "unsupported-instruction",
         "ggml was compiled for {extension:an extension}, and this CPU lacks it.",
         "If you build it, set GGML_NATIVE=OFF and lower -march, or set GGML_CPU_ALL_VARIANTS=ON "
-        "with GGML_BACKEND_DL=ON. If it is prebuilt, update it or take its build for older CPUs.",
+        "with GGML_BACKEND_DL=ON. In Termux, -mcpu=native can turn on SVE that a Snapdragon does "
+        "not offer: add +nosve. If it is prebuilt, update it or take its build for older CPUs.",
         "https://github.com/ggml-org/llama.cpp/issues/12393",
         [
             Signs(
@@ -185,6 +208,12 @@ CAUSES = (
                 log=r"\b(llama|whisper|ggml|llm)_\w+: |system_info: |\bllama-(cli|server"
                 r"|bench)\b",
                 top="^$",
+                confidence="possible",
+            ),
+            Signs(
+                signal="SIGILL",
+                top=r"^(lm_|wsp_)?(gguf_|(de)?quantize_row_)|^(llama|whisper)_|tinyBLAS",
+                cpu=r"^\w*$",
                 confidence="possible",
             ),
         ],
@@ -219,6 +248,8 @@ CAUSES = (
                     "pre-allocated tensor .* that cannot run the operation",
                     r"error: op not supported \S+ \(",
                     "ggml_vulkan: Error: Missing op",
+                    "Missing CPY op for types",
+                    r"ggml-hex: graph-compute \S+ is not supported",
                 )
             ),
             Signs(
@@ -226,7 +257,86 @@ CAUSES = (
                 unless=r"out of memory|error -\d",
                 confidence="possible",
             ),
+            Signs(
+                log=(r"GGML_ASSERT\([MK] % \d+ == 0\)", r"ggml-opencl\.cpp:\d+: not implemented"),
+                confidence="possible",
+            ),
+            aborted_in(r"ggml_(cl_\w+|backend_sched_(backend_id_from_cur|split_graph))$"),
         ],
         broad=True,
+    ),
+    KnownCause(
+        "ggml-backend-search",
+        "uncaught-exception",
+        "ggml_backend_load_all searched the working folder for backends, and threw because the "
+        "process may not list it. An app's is the root folder.",
+        "Call ggml_backend_load_all_from_path with the app's native library folder, or update "
+        "ggml.",
+        "https://github.com/ggml-org/llama.cpp/pull/10812",
+        [
+            Signs(frame="ggml_backend_load_(all|best)", message="filesystem_error"),
+            Signs(
+                log=r"filesystem error: in directory_iterator.*Permission denied \[\W?\./\W?\]",
+                confidence="possible",
+            ),
+        ],
+    ),
+    KnownCause(
+        "ggml-hexagon-no-driver",
+        "driver-failure",
+        "ggml's Hexagon backend could not load the FastRPC library, or this phone's is too old "
+        "for it.",
+        "In an app, declare libcdsprpc.so with <uses-native-library>. Without a recent "
+        "Snapdragon, run on the CPU.",
+        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/ggml/src/ggml-hexagon/htp-drv.cpp",
+        [Signs(log=r"ggml-hex: failed to (load \S*libcdsprpc|dlsym \w)", confidence="possible")],
+        broad=True,
+    ),
+    KnownCause(
+        "ggml-hexagon-address-space",
+        "out-of-memory",
+        "A buffer could not be mapped into the Hexagon session, as when the model and its cache "
+        "exceed the session's 3.5 GB of addresses.",
+        "Use a smaller model or context, offload fewer layers, split the model over several HTP "
+        "devices, or update ggml.",
+        "https://github.com/ggml-org/llama.cpp/blob/0d104b6c6b/docs/backend/snapdragon/developer.md",
+        [
+            Signs(
+                log=(
+                    r"ggml-hex: \S+ buffer mapping failed",
+                    "ggml-hex: fastrpc_mmap failed",
+                    r"buffer size \d+ exceeds max_(bufsize|vmem)",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "ggml-adreno-compiler",
+        "driver-failure",
+        "The GPU driver's compiler failed on one of ggml's OpenCL kernels, as those of the Adreno "
+        "6xx series do.",
+        "Run on the CPU or the NPU on this device, or update ggml.",
+        "https://github.com/ggml-org/llama.cpp/pull/26436",
+        [
+            Signs(
+                frame="(^|_)(load_cl_kernels|build_program_from_source)$",
+                signal="SIGSEGV|SIGABRT",
+                confidence="possible",
+            )
+        ],
+    ),
+    KnownCause(
+        "ggml-opencl-buffer-limit",
+        "driver-failure",
+        "One of ggml's buffers or images is larger than the GPU's OpenCL driver allows, which is "
+        "about 1 GB for a buffer on Adreno.",
+        "Lower n_ctx and n_ubatch, or set GGML_OPENCL_ADRENO_USE_LARGE_BUFFER=1.",
+        "https://github.com/ggml-org/llama.cpp/pull/20997",
+        [
+            Signs(
+                log=r"ggml_opencl: .*clCreate(Image|Buffer).* error -(40|61) at",
+                confidence="possible",
+            )
+        ],
     ),
 )

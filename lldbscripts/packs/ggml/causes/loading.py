@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from ....api import KnownCause, Signs
+from .signs import aborted_in
+
+_OTHER_LAYOUT = r"tensor '.*' has offset \d+, expected \d+"
 
 CAUSES = (
     KnownCause(
@@ -22,6 +25,9 @@ CAUSES = (
                     "failed to load CLIP model from .* Does this file exist",
                     "whisper_model_load: failed to open",
                     "failed to open VAD model",
+                    r"ValueError: Model path does not exist: \S+\.gguf",
+                    r"(Model|LORA) file not found: \S+\.gguf",
+                    "Whisper model buffer is null or empty",
                 )
             )
         ],
@@ -49,11 +55,13 @@ CAUSES = (
                     "unknown tensor '.*' in model file",
                     "(runtime_error|exception during model load): unexpectedly reached end of file",
                     r"corrupted model: \d+ tensors expected",
+                    "tensor '.*' has invalid data",
                     "tensor '.*' has wrong shape in model file",
                     r"invalid n_dims \d+ in model file",
                     "no tensors loaded from model file",
                     r"gguf_\w+: (bad GGUF version|string length \d+ exceeds)",
-                )
+                ),
+                unless=_OTHER_LAYOUT,
             )
         ],
     ),
@@ -166,28 +174,11 @@ CAUSES = (
         [Signs(log="cannot find tokenizer (?P<part>merges|vocab) in model file")],
     ),
     KnownCause(
-        "whisper-mel-bands",
-        "bad-model",
-        "The spectrogram has another number of mel bands than the model, as when a whisper.cpp "
-        "from before November 2023 runs large-v3.",
-        "Update whisper.cpp, or the package that bundles it, or use an older model such as medium.",
-        "https://github.com/exPHAT/SwiftWhisper/issues/37",
-        [Signs(log=r"mel_inp\.n_mel == n_mels")],
-    ),
-    KnownCause(
-        "whisper-no-core-ml-model",
-        "bad-model",
-        "This build of whisper.cpp uses Core ML, and could not load {file} beside the model.",
-        "Generate that encoder for this model, or build without Core ML.",
-        "https://github.com/ggml-org/whisper.cpp/issues/2278",
-        [Signs(log=r"failed to load Core ML model from '(?P<file>[^']+)'", confidence="possible")],
-    ),
-    KnownCause(
         "llama-model-too-new",
         "bad-model",
         "This build of llama.cpp does not know the model's {what:format, tensors or quantization}.",
         "Update llama.cpp, or the package that bundles it. Replace a Q4_0_4_4, Q4_0_4_8 or "
-        "Q4_0_8_8 file with Q4_0.",
+        "Q4_0_8_8 file with Q4_0. A fork's own type, such as BitNet's i2_s, needs that fork.",
         "https://github.com/ggml-org/whisper.cpp/blob/4834a2327/examples/talk-llama/llama-model.cpp#L353",
         [
             Signs(
@@ -195,6 +186,7 @@ CAUSES = (
                     "unknown model (?P<what>architecture: '.*?')",
                     "unknown (?P<what>pre-tokenizer type: '.*?')",
                     r"has invalid ggml type \d+",
+                    r"not a multiple of block size \(0\)",
                     r"REMOVED, use \w+ with runtime repacking",
                     "GGUFv1 is no longer supported",
                     r"this GGUF file is version \d+ but",
@@ -211,6 +203,8 @@ CAUSES = (
                 log=(
                     "error loading model.*(key not found in model|has wrong (shape|array length))",
                     r"error loading model: missing \S+\.weight",
+                    r"error loading model.*key \S+ has wrong type",
+                    r"unexpected (vision|audio) projector type \d",
                     r"error loading model.*tensor '(?!token_embd)[\w.]+' not found",
                 ),
                 confidence="possible",
@@ -234,12 +228,14 @@ CAUSES = (
                     r"ggml_\w+_malloc: insufficient memory",
                     r"GGML_ASSERT\(ctx->mem_buffer != NULL\)",
                     "GGML_ASSERT: .*ctx->mem_buffer != NULL",
-                    "ggml-hex: (fastrpc_mmap|rpcmem_alloc) failed",
+                    "ggml-hex: rpcmem_alloc failed",
                     r"ggml\w*_metal\w*: error: failed to allocate buffer",
                     r"command buffer \d+ failed with status 5\n.*(?i:out ?of ?memory)",
                     r"(whisper|kv_cache)\w*: failed to allocate (memory for|the compute buffer)",
                     r"kv_cache_init\(\) failed",
                     "output_reserve: failed to allocate output buffer",
+                    "error loading model: (std::bad_alloc|posix_memalign failed with error 12)",
+                    r"whisper_init_state: failed to init \w+ allocator",
                     "error loading model: mmap failed: Cannot allocate memory",
                 )
             ),
@@ -249,93 +245,25 @@ CAUSES = (
                     "failed to create context with model",
                     "create context: null reference from llama",
                     r"llama_new_context_with_model\(\) returned null",
+                    "llama_init_from_model returned null",
+                    r"Exception: new_context\(\) failed",
+                    "IOException: Failed to prepare resources",
+                    "Failed to create context from model",
                 ),
                 unless="model cannot be NULL",
                 confidence="possible",
             ),
+            aborted_in("ggml_init$"),
         ],
     ),
     KnownCause(
-        "llama-binding-mismatch",
-        "bad-library",
-        "llama.cpp faulted on its parameters as it began to load, as it does when a binding's "
-        "structs are from another version than the library.",
-        "Use the library that was built for this release of the binding, or generate the binding "
-        "again from its llama.h.",
-        "https://github.com/netdur/llama_cpp_dart/issues/68",
-        [
-            Signs(
-                top=(
-                    r"^llama_(model_loader::llama_model_loader|\w+_default_params)",
-                    "^llama_(load_model|model_load)_from_file(_impl)?$",
-                ),
-                signal="SIGSEGV",
-                confidence="possible",
-            )
-        ],
-    ),
-    KnownCause(
-        "ggml-null-context",
-        "null-dereference",
-        "{call:The runtime} was given a null handle, as it is when the model did not load and the "
-        "result was not checked.",
-        "Check the result of the call that loads the model, and the model file's path. Send "
-        "ggml's log to logcat to see why it failed.",
-        "https://github.com/sk3llo/whisper_ggml/issues/3",
-        [
-            Signs(top="^(?P<call>whisper_full(_with_state|_parallel)?)$", null=True),
-            Signs(
-                top="^(?P<call>llama_(n_ctx|get_model|model_get_vocab|tokenize"
-                "|(new_context_with|init_from)_model))$",
-                null=True,
-                confidence="possible",
-            ),
-            Signs(log="_model: model cannot be NULL", signal="SIGSEGV", confidence="possible"),
-            Signs(
-                top=("LlamaContext_loadModelDetails$", r"^rnllama::\w+::loadModel$"),
-                null=True,
-                confidence="possible",
-            ),
-            Signs(
-                top="^(?P<call>llama_(n_vocab|vocab_n_tokens|decode|get_memory|kv_cache_clear)"
-                r"|llama_model(::|_n_)\w+|whisper_(n_vocab|is_multilingual|full_n_segments))$",
-                null=True,
-                confidence="possible",
-            ),
-        ],
-        broad=True,
-    ),
-    KnownCause(
-        "ggml-wrapper-not-loaded",
+        "ggml-other-quantization",
         "bad-model",
-        "The wrapper could not load the model, and does not say why. The path or the format may be "
-        "wrong, the model newer than the bundled runtime, or no backend loaded.",
-        "Pass the path of a real file, and check its size. whisper.cpp takes a ggml .bin, and "
-        "llama.cpp a GGUF of an architecture that it knows. ggml's own log gives the reason.",
-        "https://github.com/mybigday/whisper.rn/issues/86",
-        [
-            Signs(
-                log=(
-                    "Couldn't create context (with path|from asset)",
-                    "(Error|Exception): Failed to initialize context",
-                    "failed to initialize whisper context",
-                    r"Exception: load(_m|M)odel\(\) failed",
-                    r"(unable|[fF]ailed) to load model.*\.gguf",
-                    "is_model_loaded false",
-                    "LlamaException: Could not load model at",
-                    r"failed to load model from \S.*ggml-[\w.-]+\.bin",
-                    "llama_model_loader: failed to load model from",
-                    "Failed to load (the w|W)hisper model",
-                    r"'_model != ffi\.nullptr': Failed to load model",
-                ),
-                confidence="possible",
-            ),
-            Signs(
-                log="Failed to load (the )?model",
-                also=r"llama_cpp_error|llama\.rn|initLlama|RNLlama",
-                confidence="possible",
-            ),
-        ],
-        broad=True,
+        "A tensor's size does not fit its type in this build, as when the model was quantized by "
+        "a fork that gives the type another layout.",
+        "Take a file that was made for upstream llama.cpp, or run the fork that the model's page "
+        "names.",
+        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/ggml/src/gguf.cpp",
+        [Signs(log=_OTHER_LAYOUT, confidence="possible")],
     ),
 )

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from ....api import KnownCause, Signs
-
-# What comes before the result of whisper_full in a wrapper's message.
-_WHISPER_CODE = r"(?i:whisper.{0,60}(error|failed with) code):? "
+from .signs import aborted_in
 
 CAUSES = (
     KnownCause(
@@ -20,14 +18,12 @@ CAUSES = (
                     r"GGML_ASSERT.*n_tokens\w* <= \S*n_u?batch",
                     "n_ubatch >= n_tokens",
                     "llama_batch size exceeded",
+                    r"Requested tokens \(\d+\) exceed batch size",
+                    r"LlamaBatch full \(\d+ tokens",
+                    r"is too large to process\. increase the physical batch size",
                 )
             ),
-            Signs(
-                frame="ggml_abort$",
-                top=r"^llama_(context::decode|decode\w*)$",
-                message="^$",
-                confidence="possible",
-            ),
+            aborted_in(r"^llama_(context::(de|en)code|(de|en)code\w*)$"),
             Signs(top="^(common|llama)_batch_add$", confidence="possible"),
         ],
     ),
@@ -51,7 +47,8 @@ CAUSES = (
     KnownCause(
         "llama-context-full",
         "runtime-error",
-        "The KV cache is full, or still holds an earlier conversation's positions.",
+        "The KV cache is full, or the batch's positions do not follow those that it holds, as "
+        "after an earlier conversation.",
         "Clear or shift the cache, or raise n_ctx, and check llama_decode's result.",
         "https://github.com/ggml-org/whisper.cpp/blob/4834a2327/examples/talk-llama/llama-context.cpp#L1766",
         [
@@ -68,6 +65,11 @@ CAUSES = (
                     r"prompt is too long \(\d+ tokens",
                     "the required KV cache size is not big enough",
                     "llama_decode failed: 'NoKvSlot'",
+                    "Decode Error 1: NoKvCacheSlot",
+                    r"llama_decode(: failed to decode, ret =| returned) 1\b",
+                    "(Exception|runtime_error): context size reached",
+                    r"Requested tokens \(\d+\) exceed context window",
+                    r"sequence \d+ positions are (not continuous|decreasing)",
                     "failed to find free space in the KV cache",
                 )
             )
@@ -87,7 +89,8 @@ CAUSES = (
                     r"\.cpp:\d+: .*does not support K-shift",
                     r"seq_(add|div)\(\) is only supported for n_pos_per_embd",
                 )
-            )
+            ),
+            aborted_in(r"^llama_kv_cache\w*::(seq_add|seq_div|update)$"),
         ],
     ),
     KnownCause(
@@ -99,6 +102,8 @@ CAUSES = (
         [
             Signs(log=(r"invalid logits id -?\d+", r"GGML_ASSERT\(logits != nullptr\)")),
             Signs(top="^(llama|common)_sampler_sample$", message="^$", confidence="possible"),
+            aborted_in("^llama_(context::)?get_logits_ith$|^common_sampler::set_logits$"),
+            Signs(log=r"llama_get_logits_ith\(-?\d+\) returned null"),
         ],
     ),
     KnownCause(
@@ -112,68 +117,6 @@ CAUSES = (
         [Signs(frame="^llama_batch_free$", confidence="possible")],
     ),
     KnownCause(
-        "llama-roles-out-of-turn",
-        "runtime-error",
-        "The model's chat template refuses the order of the messages.",
-        "Send at most one system message, first, and then user and assistant messages in turn. "
-        "Put a system prompt that the template does not take into the first user message.",
-        "https://github.com/ggml-org/llama.cpp/issues/19851",
-        [
-            Signs(
-                log=r"(Jinja Exception|what\(\)|runtime_error): [^({]*"
-                "([Cc]onversation roles must alternate|System message must be at the beginning)"
-            )
-        ],
-    ),
-    KnownCause(
-        "llama-tokenizer-regex",
-        "runtime-error",
-        "The tokenizer's std::regex recurses for each character, and a long run of like "
-        "characters was too much for it.",
-        "Break up long runs of letters or blank lines in the prompt, or update llama.cpp.",
-        "https://github.com/ggml-org/llama.cpp/pull/21257",
-        [
-            Signs(
-                signal="SIGSEGV",
-                frame="std::__detail::_Executor",
-                module="libllama",
-                confidence="possible",
-            ),
-            Signs(
-                log=r"Regex error: regex_error\(error_(stack|complexity)\)",
-                also="Failed to process regex",
-            ),
-        ],
-    ),
-    KnownCause(
-        "llama-text-not-utf8",
-        "uncaught-exception",
-        "The tokenizer was given text that is not valid UTF-8, such as a string cut inside a "
-        "character.",
-        "Cut text only between characters, or update llama.cpp, which now replaces such bytes.",
-        "https://github.com/ggml-org/llama.cpp/pull/11729",
-        [
-            Signs(frame="^unicode_cpt_from_utf8", under="__cxa_throw"),
-            Signs(log="failed to convert utf8 to codepoint"),
-            Signs(message="invalid_argument: invalid character$", confidence="possible"),
-        ],
-    ),
-    KnownCause(
-        "llama-chat-template",
-        "runtime-error",
-        "llama.cpp could not apply this model's chat template, and the error was not handled.",
-        "Check the call's result, pass a template that it supports, or update llama.cpp.",
-        "https://github.com/shubham0204/SmolChat-Android/issues/61",
-        [
-            Signs(
-                frame="^__cxa_throw",
-                top="^(common_chat_templates?_|minja::|jinja::)",
-                confidence="possible",
-            ),
-            Signs(log="this custom template is not supported", confidence="possible"),
-        ],
-    ),
-    KnownCause(
         "ggml-context-too-small",
         "abort",
         "The ggml context's mem_size, or its scratch buffer, is too small.",
@@ -185,7 +128,8 @@ CAUSES = (
                     r"GGML_ASSERT\(obj_new\)",
                     "not enough space in the (context's|scratch) memory pool",
                 )
-            )
+            ),
+            aborted_in("ggml_new_(object|tensor_impl)$"),
         ],
     ),
     KnownCause(
@@ -195,7 +139,10 @@ CAUSES = (
         "Check that the model's files belong together, and that this version of the runtime "
         "supports the model.",
         "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/ggml/src/ggml.c",
-        [Signs(log="GGML_ASSERT.*ggml_(can_mul_mat|can_repeat|are_same_shape|nelements)")],
+        [
+            Signs(log="GGML_ASSERT.*ggml_(can_mul_mat|can_repeat|are_same_shape|nelements)"),
+            aborted_in("ggml_(mul_mat|reshape_[1-4]d)$"),
+        ],
     ),
     KnownCause(
         "ggml-row-out-of-range",
@@ -210,7 +157,8 @@ CAUSES = (
                     r"GGML_ASSERT\(i01 >= 0 && i01 < ne01\)",
                     r"(init|decode\w*): invalid token\[\d+\] =",
                 )
-            )
+            ),
+            aborted_in("ggml_compute_forward_get_rows"),
         ],
     ),
     KnownCause(
@@ -228,20 +176,9 @@ CAUSES = (
         ],
     ),
     KnownCause(
-        "ggml-silent-assertion",
-        "abort",
-        "A ggml check failed in the function under ggml_abort, and its text went to stderr, which "
-        "an app discards.",
-        "Log it with ggml_set_abort_callback, or run under dbgctl, which reads it from the call.",
-        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/ggml/include/ggml.h#L288",
-        [Signs(frame="ggml_abort$", message="^$", confidence="possible")],
-        broad=True,
-    ),
-    KnownCause(
         "llama-cache-type",
         "runtime-error",
-        "The KV cache's quantized type needs flash attention, or does not fit this model's head "
-        "size.",
+        "The KV cache's quantized type needs flash attention, or does not fit this model.",
         "Turn flash attention on, or keep the K and V caches in f16.",
         "https://github.com/mybigday/llama.rn/blob/638383c6c3/cpp/llama-context.cpp",
         [
@@ -250,6 +187,7 @@ CAUSES = (
                     "V cache (quantization )?requires flash_attn",
                     "quantized V cache was requested, but",
                     r"cache type \S+ with block size \d+ does not divide",
+                    r"model does not support different K \(\w+\) and V",
                 )
             )
         ],
@@ -276,40 +214,6 @@ CAUSES = (
         ],
     ),
     KnownCause(
-        "llama-grammar",
-        "runtime-error",
-        "The grammar is not valid, or a token was accepted that it does not allow.",
-        "Check the GBNF or JSON schema. Accept each token only once, since llama_sampler_sample "
-        "accepts it too, and reset the sampler between replies.",
-        "https://github.com/mybigday/llama.rn/blob/638383c6c3/cpp/llama-grammar.cpp",
-        [
-            Signs(
-                log=(
-                    "Unexpected empty grammar stack",
-                    r"GGML_ASSERT.*!grammar(\.|->)stacks\.empty",
-                    "failed to parse grammar",
-                    "error parsing grammar:",
-                    "unsupported grammar, left recursion",
-                )
-            )
-        ],
-    ),
-    KnownCause(
-        "llama-context-busy",
-        "runtime-error",
-        "The context was used while it was still generating, or after it was released.",
-        "Await or stop one completion before the next, and make a new context after release().",
-        "https://github.com/mybigday/llama.rn/blob/638383c6c3/cpp/jsi/RNLlamaJSI.cpp",
-        [
-            Signs(
-                log=(
-                    r"(Error|Exception): Context (is busy|not found)\b",
-                    "(Error|Exception): Context was released",
-                )
-            )
-        ],
-    ),
-    KnownCause(
         "llama-feature-off",
         "runtime-error",
         "The context was not made for what was asked of it, such as embeddings, images or audio.",
@@ -323,6 +227,10 @@ CAUSES = (
                     "Multimodal support not enabled",
                     "model does not support (vision|audio) input",
                     r"number of bitmaps \(\d+\) does not match number of markers",
+                    r"number of media markers in text \(\d+\) (exceeds|does not match)",
+                    "must be created with embedding=True",
+                    "Error: (Parallel mode|Vocoder is) not enabled",
+                    "embedding disabled but required for reranking",
                 )
             )
         ],
@@ -339,7 +247,8 @@ CAUSES = (
     KnownCause(
         "llama-bad-media",
         "runtime-error",
-        "llama.cpp could not decode the image or audio. It reads few formats, and not WebP.",
+        "llama.cpp could not read or decode the image or audio. It takes local files in few "
+        "formats, and not WebP.",
         "Convert an image to JPEG or PNG and audio to WAV, and pass the whole file's bytes.",
         "https://github.com/abetlen/llama-cpp-python/issues/1140",
         [
@@ -349,95 +258,77 @@ CAUSES = (
                     "failed to decode buffer as either image",
                     "Unable to read WAV audio file from buffer",
                     "Error: Failed to load base64 media",
+                    "Error: Failed to load media$",
+                    "Error: (Invalid base64 media format|Image must be base64)",
+                    "HTTP/HTTPS URLs are not supported yet",
                 )
             )
         ],
     ),
     KnownCause(
-        "whisper-bad-audio",
+        "llama-decode-failed",
         "runtime-error",
-        "whisper.cpp could not read the audio file, or it is not in the format that it takes.",
-        "Check the path, and convert the file to a 16 kHz, 16-bit mono WAV.",
-        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/examples/common-whisper.cpp",
+        "llama_decode refused the batch, usually because the context is full, or because the "
+        "positions do not follow those of an earlier prompt that is still in the cache.",
+        "Clear the cache before a new prompt, and keep prompt and reply within n_ctx. The result "
+        "1 means no room, and -1 an empty or invalid batch.",
+        "https://github.com/mybigday/llama.rn/blob/638383c6c3/cpp/llama.h",
         [
             Signs(
                 log=(
-                    "failed to read (WAV file|audio (file|data))",
-                    "WAV file .*must be (16 kHz|16-bit|mono)",
-                    "failed to open .* as WAV file",
-                    "(Error|Exception): (Invalid WAV file|Unsupported WAV format)",
-                )
-            )
-        ],
-    ),
-    KnownCause(
-        "whisper-audio-too-short",
-        "runtime-error",
-        "The audio is empty or too short, so whisper.cpp returns no text.",
-        "Check that the recording has samples, and pad a short clip with silence.",
-        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/src/whisper.cpp",
-        [
-            Signs(
-                log=(
-                    r"input is too short - \d+ ms",
-                    r"offset \d+ms is past the end of the audio",
+                    r"llama_decode\(\) failed",
+                    r"llama_decode(: failed to decode, ret =| returned) -1\b",
+                    "llama_decode failed: .InvalidInputBatch",
+                    "Error: Failed to evaluate chunks",
                 ),
-                confidence="possible",
-            )
-        ],
-    ),
-    KnownCause(
-        "whisper-dtw-short-segment",
-        "abort",
-        "With DTW timestamps on, the last stretch of audio was shorter than the median filter, "
-        "about 140 ms.",
-        "Turn dtw_token_timestamps off. Padding the audio with silence makes it rarer.",
-        "https://github.com/michaelwilhelmsen/humla/issues/181",
-        [Signs(log="WHISPER_ASSERT.*filter_width < ")],
-    ),
-    KnownCause(
-        "whisper-bad-option",
-        "runtime-error",
-        "whisper.cpp refused an option: {said:more than 8 decoders, or too large an audio_ctx}.",
-        "Give the language as a code such as en, or auto, and keep the other options within the "
-        "limit in the line.",
-        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/src/whisper.cpp",
-        [
-            Signs(
-                log=(
-                    r"whisper_\w+: (?P<said>unknown language '.*')",
-                    "(?P<said>too many decoders requested|audio_ctx is larger than the maximum)",
-                    "(?P<said>invalid number of mel bands)",
-                    "(?P<said>tried to set alignment head on .*)",
-                )
-            ),
-            Signs(log=rf"{_WHISPER_CODE}-[45]\b", confidence="possible"),
-        ],
-    ),
-    KnownCause(
-        "whisper-run-stopped",
-        "runtime-error",
-        "whisper.cpp's encoder or decoder stopped: the abort callback returned true, or the "
-        "backend failed.",
-        "Check that the abort callback is false until you cancel, and that its data is still "
-        "alive. Otherwise try with use_gpu off.",
-        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/src/whisper.cpp#L7060",
-        [
-            Signs(
-                log=(r"whisper_full\w*: failed to (en|de)code", rf"{_WHISPER_CODE}-[689]\b"),
                 confidence="possible",
             )
         ],
         broad=True,
     ),
     KnownCause(
-        "llama-byte-not-in-vocabulary",
+        "llama-token-not-in-vocabulary",
         "uncaught-exception",
-        "The text has a character that the model's vocabulary has no token for, not even one for "
-        "each byte.",
-        "Use a model that was converted with its byte tokens, or remove such characters from the "
-        "prompt.",
-        "https://github.com/ggml-org/llama.cpp/issues/2580",
-        [Signs(frame="^llama_(vocab::)?byte_to_token", under="^__cxa_throw|throw_out_of_range")],
+        "A token id that is not in the model's vocabulary, such as -1 for no token, was turned "
+        "into text or looked up.",
+        "Check the id first. A model may have no BOS or EOS token, and ids from another model do "
+        "not fit.",
+        "https://github.com/mybigday/llama.rn/blob/638383c6c3/cpp/llama-vocab.cpp",
+        [
+            Signs(
+                frame=r"^llama_vocab::(impl::)?token_(to_piece|get_(attr|text))$",
+                under="^__cxa_throw|throw_out_of_range",
+                unless="bad_alloc",
+            )
+        ],
+    ),
+    KnownCause(
+        "ggml-context-gone",
+        "use-after-free",
+        "ggml faulted on a tensor's memory in an app, as it does when the context is freed or "
+        "used by another thread while it runs.",
+        "Make all calls on one context from one thread or under one lock. Stop the run, and wait "
+        "for it to return, before you free or reload the model.",
+        "https://github.com/off-grid-ai/OGAM/pull/344",
+        [
+            Signs(
+                signal="SIGSEGV SEGV_MAPERR",
+                null=False,
+                top=r"ggml_(vec_dot|gem[mv]|compute_forward)_",
+                module=r"\.apk!|^/data/app/|librn(llama|whisper)",
+                confidence="possible",
+            )
+        ],
+        broad=True,
+    ),
+    KnownCause(
+        "ggml-silent-assertion",
+        "abort",
+        "A ggml check failed in the function under ggml_abort, and its text went to stderr, which "
+        "an app discards.",
+        "Log it with ggml_set_abort_callback, or run under dbgctl, which reads it from the call.",
+        "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/ggml/include/ggml.h#L288",
+        [Signs(frame="ggml_abort$", message="^$", confidence="possible")],
+        broad=True,
     ),
 )
