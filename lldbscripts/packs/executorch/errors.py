@@ -57,3 +57,15 @@ ERRORS = ErrorFormat(
     # https://github.com/pytorch/executorch/issues/3528
     harmless="Overriding output data pointer allocated by memory plan",
 )
+
+
+def status(code: int) -> tuple[str, ...]:
+    """Return the ways in which the bindings and the demo apps print an error's code."""
+    return (
+        rf"method\b.{{0,30}} failed with (status|error:?) {code:#x}\b",
+        rf"\[Execu[Tt]orch Error {code:#x}\]",
+        rf"Domain=org\.pytorch\.executorch\.error Code={code}\b",
+        rf"Model could not load \(Error Code: {code}\)",
+        rf"Failed to load (model: Error|LLM runner, error code:) {code}\b",
+        rf"(Forward pass|Function forward in \w+) failed.{{0,20}}(Error|error code:) {code}\b",
+    )
