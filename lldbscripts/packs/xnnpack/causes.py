@@ -70,4 +70,53 @@ CAUSES = (
             )
         ],
     ),
+    KnownCause(
+        "xnnpack-cpu-lacks-kernel",
+        "missing-kernel",
+        "XNNPACK has no kernel for this operator's type on this CPU, as with fp16 on an older Arm "
+        "core, or on an emulator.",
+        "Use a float32 or int8 model, do not force fp16, or run without XNNPACK on this device.",
+        "https://github.com/google/XNNPACK/blob/75db3c093b/src/operators/fully-connected-nc.c",
+        [
+            Signs(
+                log=(
+                    "operator: unsupported hardware configuration",
+                    "XNNPACK initialization failed: hardware not supported",
+                    "xnn_status_unsupported_hardware",
+                ),
+                confidence="possible",
+            )
+        ],
+    ),
+    KnownCause(
+        "xnnpack-out-of-memory",
+        "out-of-memory",
+        "XNNPACK could not allocate memory for its packed copy of the weights, or for its tensors.",
+        "Use a smaller model or input, and free other models first.",
+        "https://github.com/google/XNNPACK/blob/75db3c093b/src/runtime.c",
+        [
+            Signs(
+                log=(
+                    r"failed to allocate \d+ bytes for (.{1,60} packed weights|runtime workspace)",
+                    "xnn_status_out_of_memory",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "xnnpack-shapes",
+        "runtime-error",
+        "An operator's shapes do not fit each other, as when an input was resized and the model "
+        "has a fixed size inside.",
+        "Pass the shape that the model was converted with, or convert it again for the new one.",
+        "https://github.com/google/XNNPACK/blob/75db3c093b/src/operators/binary-elementwise-nd.c",
+        [
+            Signs(
+                log=(
+                    r"shape dimension #\d+ of input1 \(\d+\) does not match",
+                    "Cannot infer output shape given input number of elements",
+                )
+            )
+        ],
+    ),
 )
