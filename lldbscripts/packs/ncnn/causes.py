@@ -15,9 +15,18 @@ CAUSES = (
         [Signs(log=r"layer (?P<layer>\S+) not exists or registered")],
     ),
     KnownCause(
+        "ncnn-built-without",
+        "missing-kernel",
+        "This ncnn was built without {option}, which the model or its input needs.",
+        "Build it with -D{option}=ON, or take a prebuilt release.",
+        "https://github.com/Tencent/ncnn/blob/a4d2ea1d4/src/layer/convolution.cpp#L50",
+        [Signs(log=r"please build ncnn with (?P<option>NCNN_\w+) enabled")],
+    ),
+    KnownCause(
         "ncnn-bad-model-file",
         "bad-model",
-        "The model's .param or .bin file is missing, cut short or not the other's pair.",
+        "The model's .param or .bin file is missing, cut short, in another format or not the "
+        "other's pair.",
         "Check both paths and sizes; a .param file starts with 7767517. Check the results of "
         "load_param and load_model, and call them in that order.",
         "https://github.com/Tencent/ncnn/blob/a4d2ea1d4/docs/how-to-use-and-FAQ/FAQ-ncnn-throw-error.md",
@@ -27,7 +36,7 @@ CAUSES = (
                     r"fopen \S+\.(param|bin) failed",
                     r"AAssetManager_open \S+ failed",
                     "param is too old, please regenerate",
-                    "parse (magic|(layer|blob|top|bottom)_(count|type|name)) failed",
+                    "(parse|read) (magic|(layer|blob|top|bottom)_(count|type|name)) failed",
                     "invalid layer_count or blob_count",
                     r"ParamDict (read|parse) [\w ]+ failed",
                     r"layer load_param (\d+ .*)?failed",
@@ -41,6 +50,42 @@ CAUSES = (
             ),
             Signs(log="network graph not ready", confidence="possible"),
         ],
+    ),
+    KnownCause(
+        "ncnn-param-not-terminated",
+        "buffer-overrun",
+        "ncnn read past the end of a .param text that has no final zero byte, as an asset's can "
+        "lack.",
+        "For an asset, use an ncnn from after 12 September 2025 or copy it to a file. End the text "
+        "for load_param_mem with a zero byte.",
+        "https://github.com/Tencent/ncnn/blob/a4d2ea1d4/src/datareader.cpp#L185",
+        [
+            Signs(
+                signal="SIGSEGV|^$",
+                null=False,
+                frame=r"^ncnn::(DataReaderFrom(AndroidAsset|Memory)::scan|Net::load_param_mem)$",
+                under="^(strlen|v?sscanf|__strlen)|::scan$",
+                confidence="possible",
+            )
+        ],
+    ),
+    KnownCause(
+        "ncnn-load-out-of-memory",
+        "out-of-memory",
+        "ncnn used a null buffer as it repacked a layer's weights, as it does when memory runs "
+        "out.",
+        "Turn off use_winograd_convolution and use_sgemm_convolution in net.opt, use a smaller "
+        "model, and run as arm64-v8a.",
+        "https://github.com/Tencent/ncnn/issues/1301",
+        [
+            Signs(
+                frame=r"^ncnn::\w+_(arm|x86)\w*::create_pipeline",
+                under="^ncnn::Net::load_model$",
+                null=True,
+                confidence="possible",
+            )
+        ],
+        broad=True,
     ),
     KnownCause(
         "ncnn-model-not-aligned",
@@ -62,27 +107,58 @@ CAUSES = (
         [Signs(log=r"find_blob_index_by_name (?P<blob>\S+) failed")],
     ),
     KnownCause(
+        "ncnn-demo-no-window",
+        "null-dereference",
+        "The camera delivered a frame while there was no window to draw it in, which the ncnn "
+        "demos do not check.",
+        "Open the camera only after setOutputWindow, or return from on_image while `win` is null.",
+        "https://github.com/nihui/ncnn-android-yolov8/blob/79978be/app/src/main/jni/ndkcamera.cpp#L538",
+        [
+            Signs(frame="^ANativeWindow_getWidth$", under="^NdkCameraWindow::", null=True),
+            # That is the offset of ANativeWindow's `query` in a 64-bit process.
+            Signs(thread="^ImageReader-", address="^0x90$", confidence="possible"),
+        ],
+    ),
+    KnownCause(
         "ncnn-yolo-output",
         "runtime-error",
-        "The YOLO demo's post-processing expects another output shape or number of classes than "
-        "this model gives.",
-        "Export the model as the demo describes, and set the demo's class count and blob names.",
+        "The detection demo expects other blob names, another output shape or another number of "
+        "classes than this model has.",
+        "Export the model as the demo describes, and set the demo's class count, class_names and "
+        "blob names.",
         "https://github.com/FeiGeChuanShu/ncnn-android-yolov8/issues/36",
-        [Signs(signal="SIGSEGV", top="(^|::)generate_proposals$", confidence="possible")],
+        [
+            Signs(signal="SIGSEGV", top=r"(^|::)generate_\w*proposals$", confidence="possible"),
+            Signs(  # a label beyond class_names
+                signal="SIGSEGV",
+                frame=r"^(?i:yolo|nanodet)\w*::draw$",
+                under="printf|strlen",
+                confidence="possible",
+            ),
+            Signs(  # the demos' camera thread, in a library with no symbols
+                signal="SIGSEGV",
+                thread="^ImageReader-",
+                top=r"\Alib\w*(yolo|nanodet)\w*\.so",
+                confidence="possible",
+            ),
+        ],
         broad=True,
     ),
     KnownCause(
         "ncnn-reads-past-image",
         "buffer-overrun",
-        "ncnn read outside an image, whose size, stride or pixel type may not fit its buffer.",
+        "ncnn went outside an image: its buffer is null, or does not fit its size, stride or pixel "
+        "type.",
         "Check the width, height, stride and channels against the buffer, and update an ncnn from "
         "before June 2019.",
         "https://github.com/Tencent/ncnn/issues/944",
         [
             Signs(
                 signal="SIGSEGV",
-                null=False,
-                top=r"^ncnn::(resize_bilinear_c\d|Mat::from_pixels\w*)$",
+                top=(
+                    r"^ncnn::((resize|warpaffine)_bilinear_c\d|kanna_rotate_\w+|yuv420sp2rgb\w*)$",
+                    r"^ncnn::Mat::from_(pixels|android_bitmap)\w*$",
+                ),
                 confidence="possible",
             )
         ],
@@ -99,6 +175,7 @@ CAUSES = (
                 log=(
                     r"(?P<said>(unknown|unimplemented) convert type \d+)",
                     r"(?P<said>roi( -?\d+){4} out of image \d+ \d+)",
+                    r"(?P<said>copy_cut_border(_3d)? parameter error)",
                 )
             )
         ],
