@@ -20,7 +20,6 @@ CAUSES = (
                     "Invalidate buffer to create",
                     "Model has no oplist",
                     r"Invalid Model, the \d+ op is empty",
-                    "Load module failed, please check model",
                     "Unable to open llm_config file",
                     "can't load tokenzier from",
                     "Invalid net, for null oplist",
@@ -33,6 +32,8 @@ CAUSES = (
                     "Failed to open embedding file!",
                     r"Can't find subgraph: \S+ maybe the model is",
                     "ReadQuanData_c return weightLength is 0",
+                    "Read quan weights error with idx",
+                    "createLLM failed for config path",
                 )
             ),
             Signs(
@@ -40,6 +41,7 @@ CAUSES = (
                 null=True,
                 confidence="possible",
             ),
+            Signs(log=r"MNNNetInstance\.createSession\(.*on a null object", confidence="possible"),
         ],
     ),
     KnownCause(
@@ -59,9 +61,17 @@ CAUSES = (
         "for a model with control flow.",
         "https://github.com/alibaba/MNN/blob/4d40bdbd7/source/core/Session.cpp#L282",
         [
-            Signs(log="Can't run session because not resized"),
+            Signs(
+                log="Can't run session because not resized",
+                also="Compute Shape Error",
+                unless=r"Don't support type \[|Create execu?tion error",
+            ),
             Signs(
                 log=(
+                    "Can't run session because not resized",  # after any failure to resize
+                    "Invalid Tensor, the session may not be ready",
+                    r"Cannot Squeeze dim\[",
+                    "Can't compute shape$",
                     "Compute Shape Error for",
                     r"Reshape error: \d+ -> \d+",
                     "Broad cast error, dim1",
@@ -97,7 +107,7 @@ CAUSES = (
     KnownCause(
         "mnn-host-tensor",
         "runtime-error",
-        "MNN did not copy a tensor, because the host tensor's type or rank is not the session's.",
+        "MNN did not copy a tensor, because the host's type, rank or size is not the session's.",
         "Make the host tensor from the session's own, after the last resize. Give int64 inputs as "
         "int32, and double as float.",
         "https://github.com/alibaba/MNN/blob/4d40bdbd7/source/backend/cpu/CPUBackend.cpp#L831",
@@ -106,9 +116,28 @@ CAUSES = (
                 log=(
                     "Input type not match session's tensor",
                     "srcBuffer dimension not equal to dstBuffer",
+                    "Can't copy buffer, length no enough",
                 )
             )
         ],
+    ),
+    KnownCause(
+        "mnn-reads-past-image",
+        "buffer-overrun",
+        "MNN's ImageProcess went outside an image, whose size, stride or format may not fit its "
+        "buffer.",
+        "Check the width, height, stride and sourceFormat against the buffer, and keep the buffer "
+        "alive until convert returns.",
+        "https://github.com/alibaba/MNN/issues/1662",
+        [
+            Signs(
+                signal="SIGSEGV",
+                null=False,
+                frame="^MNN::CV::ImageProcess::convert$",
+                confidence="possible",
+            )
+        ],
+        broad=True,
     ),
     KnownCause(
         "mnn-opencl-image-too-large",
@@ -124,7 +153,8 @@ CAUSES = (
     KnownCause(
         "mnn-null-tensor",
         "runtime-error",
-        "MNN had no tensor or session to return, for the reason that it logged.",
+        "MNN had no tensor or session to return: a name is not the model's, or the model had not "
+        "loaded or had been released.",
         "Use the model's own tensor names, call releaseModel only after the last resize, and "
         "check each result for null.",
         "https://github.com/alibaba/MNN/blob/4d40bdbd7/source/core/Session.cpp#L475",
@@ -137,8 +167,18 @@ CAUSES = (
                     "PipelineModule:: Can't find output",
                     r"tensor \[ .* \] is input but not found",
                     "Bad outputname: ",
+                    "MNNNetInstance native pointer is null",
                 )
-            )
+            ),
+            Signs(
+                top=(
+                    r"^MNN::Interpreter::(getSession(In|Out)put\w*|resize(Tensor|Session)|runSession)$",
+                    r"^MNN::Tensor::(Tensor|copy(From|To)HostTensor|shape|size|getDimensionType)$",
+                ),
+                null=True,
+                unless="Can't open file|Create interpreter failed",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -164,7 +204,8 @@ CAUSES = (
         "mnn-out-of-memory",
         "out-of-memory",
         "MNN could not allocate an operator's memory.",
-        "Use a smaller input or model, or a lower precision, and release other sessions first.",
+        "Use a smaller input or model, or a lower precision, and release other sessions first. "
+        "With use_mmap, check the free space in tmp_path.",
         "https://github.com/alibaba/MNN/blob/4d40bdbd7/source/core/Pipeline.cpp",
         [
             Signs(
@@ -175,8 +216,10 @@ CAUSES = (
                     "MNNJNI: Memory not enough",
                     "MNNJNI: Memory Alloc Failed",
                     "Alloc memory error for extract",
+                    "Not enought memory",
                 )
-            )
+            ),
+            Signs(log=("MNNMmapFile failed for", "MNN: Mmap failed"), confidence="possible"),
         ],
     ),
     KnownCause(
@@ -194,9 +237,21 @@ CAUSES = (
                 log=r"(?i:can't find) type=[1-9]\d* backend",
                 message="^$",
                 signal="^$",
-                unless="(?i:error|failed|exception)",
+                unless="(?i:(?<!cache file )error|failed|exception)",
                 confidence="possible",
             ),
+        ],
+    ),
+    KnownCause(
+        "mnn-built-without",
+        "missing-kernel",
+        "This build of MNN, or the backend in use, lacks the model's {operator} operator.",
+        "Build with MNN_SUPPORT_TRANSFORMER_FUSE=ON for attention, and MNN_WITH_PLUGIN=ON for a "
+        "model that was compiled for an NPU. If it has them, use the CPU backend.",
+        "https://github.com/alibaba/MNN/blob/4d40bdbd7/source/backend/cpu/CPUOPRegister.cpp",
+        [
+            Signs(log=r"(?P<operator>Plugin) is not supported\. Please recompile with"),
+            Signs(log=r"Don't support type \[(?P<operator>\w*Attention)\]", confidence="possible"),
         ],
     ),
     KnownCause(
@@ -212,7 +267,8 @@ CAUSES = (
                     r"Don't support type (\[\w+\]|\d+,)",
                     "Unsupported data type!",
                     r"Error for \S*core.Tensor\.cpp, \d+",
-                    r"Create execution error : \d+",
+                    r"Create execu?tion error : \d+",
+                    r"CpuBinary: unsupported data type \(",
                 ),
                 confidence="possible",
             )
@@ -231,10 +287,10 @@ CAUSES = (
     KnownCause(
         "mnn-llm-not-loaded",
         "bad-model",
-        "MNN's LLM engine ran with a model that had not loaded, as when a file of its folder is "
-        "missing or is of another version.",
-        "Download the whole folder again, export with this release, and check the result of "
-        "load().",
+        "The model did not load in MNN's LLM engine, as when a file of its folder is missing or of "
+        "another version, or the device lacks its backend or the memory.",
+        "Download the whole folder again, export with this release, try the CPU backend, and check "
+        "the result of load().",
         "https://github.com/alibaba/MNN/issues/3514",
         [
             Signs(
@@ -246,6 +302,15 @@ CAUSES = (
                 top="^MNN::Express::Module::(clone|onForward)$",
                 frame="Llm::forward",
                 signal="^$",
+                confidence="possible",
+            ),
+            Signs(
+                log=(
+                    "Load module failed, please check model",
+                    "Module load failed for config: ",
+                    "Model load failed - the model module could not be loaded",
+                    r"LLM in error state\. Status: -1",
+                ),
                 confidence="possible",
             ),
         ],
