@@ -1,11 +1,22 @@
-"""LLVM's OpenMP, which runtimes often carry: the libraries that hold a second copy of it."""
+"""LLVM's OpenMP, which runtimes often carry: its aborts, and who holds a second copy of it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TypedDict
 
-from ..api import CrashContext, Finding, Pack, RuleContext, aborted, by_log_text, finding, place
+from ..api import (
+    CrashContext,
+    Finding,
+    KnownCause,
+    Pack,
+    RuleContext,
+    Signs,
+    aborted,
+    by_log_text,
+    finding,
+    place,
+)
 
 _NAME = "openmp"
 _VARIABLE = "KMP_DUPLICATE_LIB_OK"
@@ -56,6 +67,62 @@ def _second_copy(ctx: RuleContext) -> Iterator[Finding]:
     )
 
 
+CAUSES = (
+    KnownCause(
+        "openmp-twice",
+        "bad-library",
+        "Two libraries each carry an OpenMP runtime, and the second one to start aborts.",
+        "Link both to one shared libomp.so, or set KMP_DUPLICATE_LIB_OK=1 before either one loads.",
+        "https://github.com/Tencent/ncnn/pull/6009",
+        [
+            Signs(log="OMP: Error #15: Initializing"),
+            Signs(frame="^__kmp_(abort_process|fatal)", under="^__kmp_register_library_startup"),
+        ],
+    ),
+    KnownCause(
+        "openmp-affinity",
+        "abort",
+        "OpenMP aborted because a call to get or set a thread's CPU affinity failed, as when "
+        "power saving takes a core offline.",
+        'Call setenv("KMP_AFFINITY", "disabled", 1) before OpenMP starts, or update the runtime.',
+        "https://github.com/android/ndk/issues/1180",
+        [
+            Signs(
+                frame="^__kmp_(abort_process|fatal|debug_assert)",
+                under=r"^KMPNativeAffinity|^__kmp_\w*affinity",
+            ),
+            Signs(log="OMP: System error #22", unless=r"OMP: Error #\d+: Function (?!\S*affinity)"),
+            Signs(log=r"OMP: Error #22\b", also=r"OMP: Error #100\b"),
+            Signs(log="OMP: Error #13: Assertion failure at kmp_affinity"),
+            Signs(
+                frame="^__kmp_(abort_process|fatal)",
+                under="^__kmp_runtime_initialize",
+                confidence="possible",
+            ),
+        ],
+    ),
+    KnownCause(
+        "openmp-abort",
+        "abort",
+        "The OpenMP runtime aborted; on Android the usual reasons are a failed affinity call and "
+        "a second copy of OpenMP.",
+        'Read the "OMP:" lines in logcat. Before OpenMP starts, set KMP_AFFINITY=disabled for the '
+        "first reason and KMP_DUPLICATE_LIB_OK=1 for the second.",
+        "https://github.com/Tencent/ncnn/pull/6009",
+        [
+            Signs(frame="^__kmp_(abort_process|fatal|debug_assert)", confidence="possible"),
+            Signs(top=r"^libomp(\.so)?$", frame="^abort$", confidence="possible"),
+            Signs(message=r"OMP: Error #(13|100)\b", confidence="possible"),
+        ],
+        broad=True,
+    ),
+)
+
 PACK = Pack(
-    _NAME, title="OpenMP", hints=("libomp.*", "libiomp5.*"), inspect=_inspect, rules=(_second_copy,)
+    _NAME,
+    title="OpenMP",
+    hints=("libomp.*", "libiomp5.*"),
+    inspect=_inspect,
+    rules=(_second_copy,),
+    causes=CAUSES,
 )
