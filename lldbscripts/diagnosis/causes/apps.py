@@ -34,9 +34,14 @@ CAUSES = (
             Signs(
                 log=r"(?P<file>/(sdcard|storage|data/local)/\S+\.\w+)\b.{0,40}(EACCES"
                 "|Permission denied)",
+                unless="can't execute",
                 confidence="possible",
             ),
             Signs(message=r"FileNotFoundException: (?P<file>/[^\s:]+).{0,40}(EACCES|denied)"),
+            Signs(
+                log=r"(?P<file>/(sdcard|storage)/[^\s:]+) ?: open failed ?: EACCES",
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(
@@ -57,7 +62,41 @@ CAUSES = (
                 confidence="possible",
             ),
             Signs(log=r'Unable to load asset: "?(?P<file>[^\s"]+\.(?!png|jpe?g|svg|ttf)\w+)'),
+            Signs(
+                frame=r"^AAsset_(get|read|seek|close|openFile)\w*$",
+                null=True,
+                confidence="possible",
+            ),
+            Signs(log="'asset' Must be non NULL"),
+            Signs(  # nlohmann::json, on a stream that did not open
+                message="parse error at line 1, column 1: .*(unexpected end of|an empty) input",
+                confidence="possible",
+            ),
         ],
+        broad=True,
+    ),
+    KnownCause(
+        "asset-opened-as-file",
+        "bad-model",
+        "{file} is inside the APK, as Unity's StreamingAssets are, and cannot be opened by a path.",
+        "Read it with AssetManager or UnityWebRequest, or copy it to the app's files folder first.",
+        "https://github.com/dahburj/Barracuda-PoseNet/issues/8",
+        [
+            Signs(
+                log=(
+                    r"NotFoundException: .*jar:file:\S+!/assets/(?P<file>[\w./-]*\w)",
+                    r"/android_asset/(?P<file>[\w./-]*\w).{0,30}(ENOENT|No such file)",
+                )
+            )
+        ],
+    ),
+    KnownCause(
+        "download-not-permitted",
+        "bad-model",
+        "Android refused a download over plain HTTP.",
+        "Serve the file over HTTPS, or allow that host in the app's network security config.",
+        "https://github.com/DenisovAV/flutter_gemma/issues/73",
+        [Signs(log=r"(?i:cleartext) (communication|HTTP traffic) to \S+ not permitted")],
         broad=True,
     ),
     KnownCause(
@@ -118,7 +157,7 @@ CAUSES = (
             Signs(
                 log=r"Attempt to invoke \w+ method '\S+ (?!android"
                 r"|java)[\w.]+\.(Interpreter(Api)?\.|OrtSession\.|LlmInference\."
-                r"|Module\.forward)\w*\(.*on a null object",
+                r"|Module\.forward|NeuralNetwork\.)\w*\(.*on a null object",
                 unless="FileNotFoundException|Unable to load asset|LinkError|Internal error: ",
             ),
             Signs(
@@ -221,6 +260,25 @@ CAUSES = (
         broad=True,
     ),
     KnownCause(
+        "microphone-not-opened",
+        "runtime-error",
+        "The microphone did not open: the app lacks RECORD_AUDIO, another recorder holds it, or it "
+        "does not have that format.",
+        "Get the permission before you make the AudioRecord, release the last one, and check "
+        "getState().",
+        "https://github.com/goodatlas/react-native-audio-record/issues/14",
+        [
+            Signs(
+                log=(
+                    "called on an uninitialized AudioRecord",
+                    r"Failed to initialize recorder\. Microphone might be",
+                    r"Error code -\d+ when initializing native AudioRecord",
+                ),
+                confidence="possible",
+            )
+        ],
+    ),
+    KnownCause(
         "audio-used-after-release",
         "use-after-free",
         "An AudioRecord or AudioTrack was read, written or released from two places at once.",
@@ -236,6 +294,26 @@ CAUSES = (
         "Set the camera's output format to RGBA_8888 or `rgb`, and rewind the buffer.",
         "https://github.com/cdiddy77/react-native-mediapipe/issues/193",
         [Signs(log="Buffer not large enough for pixels")],
+    ),
+    KnownCause(
+        "image-empty",
+        "runtime-error",
+        "An image is empty or null, as when its file could not be read or decoded, or a crop or a "
+        "target size came to nothing.",
+        "Check the result of imread or BitmapFactory, the path and the permission, and skip empty "
+        "frames and boxes. A content:// URI or an asset is not a path.",
+        "https://github.com/WebsiteBeaver/react-native-document-scanner-plugin/issues/78",
+        [
+            Signs(log=r"Assertion failed\)? \(?!(_src|ssize)\.empty\(\)"),
+            Signs(
+                log=(
+                    r"Assertion failed\)? \(?inv_scale_x > 0",
+                    r"(\(-215\) |Assertion failed \()scn == 3 \|\| scn == 4",
+                    r"android\.graphics\.Bitmap\.\w+\(.*on a null object",
+                ),
+                confidence="possible",
+            ),
+        ],
     ),
     KnownCause(
         "crop-outside-image",

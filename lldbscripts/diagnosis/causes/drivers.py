@@ -47,6 +47,7 @@ CAUSES = (
                     "createComputePipeline: Error",
                     "Compute pipeline creation failed for",
                     r"vkCreateComputePipelines(\(.*\))? (failed|returned -)",
+                    "Error for create pipeline glsl_",
                 )
             ),
             Signs(signal="SIGSEGV|SIGABRT|^$", log="Pipeline create failed"),
@@ -105,10 +106,21 @@ CAUSES = (
                     "CL_MEM_OBJECT_ALLOCATION_FAILURE",
                     "CL_OUT_OF_HOST_MEMORY",
                     "opencl_buffer_type_alloc_buffer: failed to allocate",
+                    r"Alloc (Buffer \d+|Image \d+ x \d+) error, code: ?-[46]\b",
+                    r"Vulkan allocMemory failed, result=-[12]\b",
+                    "Insufficient GPU memory error: ",
                 )
             ),
             # The size is beyond the largest buffer that the device allows, or is 0.
-            Signs(log=("CL_INVALID_BUFFER_SIZE", rf"{_OPENCL_SAYS}-61\b"), confidence="possible"),
+            Signs(
+                log=(
+                    "CL_INVALID_BUFFER_SIZE",
+                    rf"{_OPENCL_SAYS}-61\b",
+                    r"Alloc Buffer \d+ error, code: ?-61\b",
+                    "OpenCL alloc (exec )?buffer failed",
+                ),
+                confidence="possible",
+            ),
         ],
     ),
     KnownCause(

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from .entry import KnownCause, Signs
 
+_NO_SYSTEM_METHOD = (
+    r"NoSuchMethodError: No \w+ method .* in class "
+    r"L(?P<type>(java|android(?!/support|/arch))/[\w/$]+);"
+)
+
 CAUSES = (
     KnownCause(
         "java-library-version",
@@ -24,6 +29,15 @@ CAUSES = (
                 )
             )
         ],
+    ),
+    KnownCause(
+        "java-api-of-newer-android",
+        "bad-library",
+        "A library calls a method of {type} that this Android version lacks.",
+        "Use a release that supports your minSdk, or raise it. For a java.nio buffer, compile with "
+        "`--release 8` or cast it to Buffer before the call.",
+        "https://github.com/magnusja/libaums/issues/347",
+        [Signs(message=_NO_SYSTEM_METHOD), Signs(log=_NO_SYSTEM_METHOD, confidence="possible")],
     ),
     KnownCause(
         "jni-name-not-found",
@@ -169,6 +183,45 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "jni-null-argument",
+        "jni-error",
+        "Native code gave JNI a null string, array or object: Java passed null, or an earlier "
+        "call failed and its result was not checked.",
+        'The "from" line names the native method. Check its arguments, such as a path or a name '
+        "that was never set, and each result that it passes on.",
+        "https://github.com/LineageOS/android_art/blob/ab1f62ad90/runtime/jni/check_jni.cc#L858",
+        [
+            Signs(
+                log=(
+                    "JNI DETECTED ERROR.*(received NULL j(string|object|array)|jarray was NULL)",
+                    "JNI DETECTED ERROR.*: (java_(array|string|object)|obj) == null",
+                    "JNI DETECTED ERROR.*(on null|operation on NULL) object",
+                    "JNI DETECTED ERROR.*non-zero capacity for nullptr pointer",
+                ),
+                unless="ending exception",
+            )
+        ],
+        broad=True,
+    ),
+    KnownCause(
+        "jni-types-differ",
+        "jni-error",
+        "Native code took a Java value or method for another type than it has, as when the Java "
+        "declaration and the C function differ.",
+        "Compare the two, parameter by parameter, and take the classes and the .so from one "
+        "release.",
+        "https://github.com/LineageOS/android_art/blob/ab1f62ad90/runtime/jni/check_jni.cc",
+        [
+            Signs(
+                log=(
+                    "JNI DETECTED ERROR.*(has wrong type|has non-array type|incompatible array)",
+                    "JNI DETECTED ERROR.*primitive array elements with an object of type",
+                    "JNI DETECTED ERROR.*(return type of .* does not match|with the wrong type)",
+                )
+            )
+        ],
+    ),
+    KnownCause(
         "jni-pending-exception",
         "uncaught-exception",
         "Java code threw {thrown:an exception}, and native code made another JNI call without "
@@ -195,7 +248,7 @@ CAUSES = (
         'ERROR"; a debuggable build checks more and says more.',
         "https://github.com/LineageOS/android_art/blob/ab1f62ad90/runtime/jni/check_jni.cc",
         [
-            Signs(log="JNI DETECTED ERROR IN APPLICATION"),
+            Signs(log="JNI DETECTED ERROR IN APPLICATION", unless="received NULL jclass"),
             Signs(frame="JniAbort", message="^$", confidence="possible"),
         ],
         broad=True,
@@ -203,10 +256,11 @@ CAUSES = (
     KnownCause(
         "jni-no-implementation",
         "bad-library",
-        "No loaded library exports {method:the native method}: the library did not load or is of "
+        "No loaded library exports {method:the native method}: the library was not loaded or is of "
         "another version, or the Java class was moved or renamed.",
-        "Look above for `dlopen failed`. Keep the binding's package name, and take the classes "
-        "and the .so from one release for Android; a desktop jar has no Android library.",
+        "Load it before the first call, and look above for `dlopen failed`. Keep the binding's "
+        "package name, and take the classes and the .so from one release for Android; a desktop "
+        "jar has no Android library.",
         "https://github.com/LineageOS/android_art/blob/ab1f62ad90/runtime/jni/java_vm_ext.cc#L298",
         [
             Signs(log=r"UnsatisfiedLinkError: No implementation found for \S+ (?P<method>[\w.$]+)"),
@@ -255,6 +309,14 @@ CAUSES = (
         "Make the callback static and mark it [MonoPInvokeCallback], or update the plug-in.",
         "https://github.com/Macoron/whisper.unity/issues/39",
         [Signs(log="IL2CPP does not support marshaling delegates that point to instance")],
+    ),
+    KnownCause(
+        "flutter-reply-off-main-thread",
+        "runtime-error",
+        "A Flutter plug-in sent a result or an event from a worker thread.",
+        "Post it with Handler(Looper.getMainLooper()), or update the plug-in.",
+        "https://github.com/flutter/flutter/issues/34993",
+        [Signs(log="Methods marked with @UiThread must be executed on the main thread")],
     ),
     KnownCause(
         "dart-callback-gone",

@@ -149,6 +149,7 @@ CAUSES = (
                     "Scudo ERROR: internal map failure.*(NO MEMORY|Out of memory)",
                     "Scudo ERROR: out of memory",
                     r"memory allocation of \d+ bytes failed",
+                    r"couldn't reserve \d+ bytes of address space for",
                 )
             )
         ],

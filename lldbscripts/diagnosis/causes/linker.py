@@ -31,6 +31,10 @@ CAUSES = (
                     r'|SharedMemory|Trace|Thermal)\w+|vk\w+2)"',
                     'cannot locate symbol "(?P<symbol>f(open|seeko|tello)64|p(read|write)v|statx'
                     r'|__system_property_(read_callback|wait)|pthread_(getname_np|barrier_\w+))"',
+                    'cannot locate symbol "(?P<symbol>rand_r|in6addr_any|mempcpy|strchrnul|fmemopen'
+                    r'|open_memstream|get_nprocs|mallopt|timespec_get|__aeabi_mem\w+)"',
+                    r'cannot locate symbol "(?P<symbol>(strto|wcsto)u?[dfl]_l|f\w+_unlocked|iconv\w*'
+                    r'|backtrace_\w+|posix_spawn\w+|pthread_spin_\w+|__cxa_thread_atexit_impl)"',
                     'UnsatisfiedLinkError.*library "(?P<symbol>lib(vulkan|neuralnetworks|aaudio'
                     r'|nativewindow|camera2ndk)\.so)" not found',
                 )
@@ -49,8 +53,22 @@ CAUSES = (
             Signs(
                 log=r'CANNOT LINK EXECUTABLE.*cannot locate symbol "(?P<symbol>_[_Z]\w+)"'
                 r' referenced by "/data/data/com\.termux/'
-            )
+            ),
+            Signs(
+                log=r'Error: dlopen failed: cannot locate symbol "(?P<symbol>_Z\w+)"'
+                r' referenced by "/data/data/com\.termux/files/usr/'
+            ),
         ],
+    ),
+    KnownCause(
+        "python-module-not-linked",
+        "bad-library",
+        "A Python extension needs {symbol} and is not linked to libpython, as it must be on "
+        "Android.",
+        "Build it again with `LDFLAGS=-lpython3.N pip install --no-cache-dir`, or add that library "
+        "with `patchelf --add-needed`.",
+        "https://github.com/termux/termux-packages/issues/21188",
+        [Signs(log=r'cannot locate symbol "(?P<symbol>_?Py[A-Za-z]*_\w+)"')],
     ),
     KnownCause(
         "symbol-of-newer-libcxx",
@@ -153,6 +171,9 @@ CAUSES = (
                     r'|[ac]dsprpc)\.so)" not found',
                     r'LinkError.*/vendor/\S*?(?P<library>[^"/]+)".* needed .*not accessible',
                     r'library "(?P<library>lib(GLES_mali|vndksupport)\.so)" not found: needed by',
+                    # A copy of the vendor's file, which needs the system's private libraries.
+                    r'library "(?!libc\+\+_shared)\S+" not found: needed by /data/app/\S*/'
+                    r"(?P<library>lib(OpenCL|[ac]dsprpc)\.so)",
                 )
             ),
             Signs(
@@ -164,6 +185,8 @@ CAUSES = (
                     "Failed to load OpenCL library(?!.*Trying ICD)",
                     "CL ERROR CODE : -1001",
                     "Cannot open libOpenCL",
+                    "OpenCL init error, fallback",
+                    "is false: No OpenCL device",
                     "Failed to open libCB from libOpenCL",
                 ),
                 unless="Falling back to|Initialized Open(CL|GL)",
@@ -206,13 +229,14 @@ CAUSES = (
         "bad-library",
         "The program needs {library:a library}, which is in no folder that the linker searches.",
         "Copy it, and all that it links, beside the program, and set LD_LIBRARY_PATH to that "
-        "folder.",
+        "folder. In Termux, install the package that has it.",
         "https://github.com/ggml-org/llama.cpp/issues/8436",
         [
             Signs(
                 log=(
                     'CANNOT LINK EXECUTABLE.*library "(?P<library>[^"]+)" not found',
                     r"error while loading shared libraries: (?P<library>\S+): cannot open",
+                    r'library "(?P<library>[^"]+)" not found: needed by /data/data/com\.termux/',
                 )
             )
         ],
@@ -237,7 +261,8 @@ CAUSES = (
         "bad-library",
         "{library:A library} is not in the APK for this device's ABI.",
         "List lib/ABI/ in the APK, and add the library and all that it links; x86 emulators and "
-        "32-bit phones are often left out.",
+        "32-bit phones are often left out. Install all of a bundle's splits, and take JNA as an "
+        "@aar.",
         "https://github.com/google-ai-edge/mediapipe/issues/5134",
         [
             Signs(
@@ -248,6 +273,10 @@ CAUSES = (
                     r"(?P<library>lib[\w.+-]+)",
                     'Failed to load dynamic library.*library "(?P<library>[^"]+)" not found',
                     "Failed to load dynamic library.*Library '(?P<library>[^']+)' not found",
+                    r"Unable to load library \S+:\s+dlopen failed: library "
+                    r'"(?P<library>\S+)" not found',
+                    r"\(com/sun/jna/android\S+/(?P<library>libjnidispatch\.so)\) not found",
+                    r"Could not find '(?P<library>lib\S+\.so)'\. Looked for: \[",  # ReLinker
                 )
             ),
             Signs(
@@ -271,7 +300,9 @@ CAUSES = (
                     "has bad ELF magic",
                     "is too small to be an ELF executable",
                     "file offset for the library .* >= file size",
-                    "has invalid shdr offset/size",
+                    "has invalid ([sp]hdr offset/size|offset/size of|e_phnum)",
+                    "has no (loadable segments|section headers)",
+                    "invalid ELF file .* past end of file",
                     r"\.dynamic section header was not found",
                 )
             )
@@ -379,6 +410,15 @@ CAUSES = (
                 )
             )
         ],
+    ),
+    KnownCause(
+        "program-not-executable",
+        "bad-library",
+        "The shell may not run {file}: it lacks the execute permission, or is on shared storage, "
+        "where nothing can run.",
+        "Put it in /data/local/tmp, or in Termux's home, and run `chmod +x` on it there.",
+        "https://github.com/pytorch/executorch/issues/9072",
+        [Signs(log=r"(?P<file>[^\s:]+): can't execute: Permission denied")],
     ),
     KnownCause(
         "program-in-app-files",

@@ -42,8 +42,12 @@ CAUSES = (
                     r"open file failed.{0,80}, file path: (?P<file>\S+)",  # PyTorch
                     r"\(!fs\.fail\(\)\) is false: Cannot open (?P<file>\S+)",  # TVM
                     "' does not contain model files",  # Vosk
+                    r"Cannot open config file: (?P<file>\S+\.conf)",  # Vosk
+                    r"the model file '(?P<file>\S+)' is not existed",  # Paddle Lite
+                    r"Can't read ONNX file: (?P<file>[^\s)]+)",  # OpenCV
                 )
-            )
+            ),
+            Signs(log="Exception: Failed to create a (speaker )?model$", confidence="possible"),
         ],
     ),
     KnownCause(
@@ -59,6 +63,7 @@ CAUSES = (
                     "PytorchStreamReader failed reading zip archive",
                     "Encountered an? corrupted parameter shard",  # TVM
                     "Failed to read token .*expected <TransitionModel>",  # Vosk
+                    r"The model format cannot be recognized\. Please make sure",  # Paddle Lite
                 )
             )
         ],
@@ -75,10 +80,21 @@ CAUSES = (
                 log=(
                     "Lite Interpreter versi?on number does not match",
                     r"Invalid RKNN model version \d",
+                    "but the maximum supported version for reading is",  # PyTorch
+                    "Legacy model format is not supported on mobile",
+                    "has upgraded the naive-buffer model format",  # Paddle Lite
+                    "Error: the version of opt that transformed this model",
                 )
             ),
             Signs(
-                log=r"created using \{?relax\.\w+\}? but a loader of that name is not registered",
+                log=(
+                    r"created using \{?relax\.\w+\}? but a loader of that name is not registered",
+                    r"(vm\.builtin\.|relax\.vm\.).* expects \d+ arguments, but \d+ were provided",
+                    "Invalid number of KV cache constructor args",
+                    r"Assert fail: .*: Expect arg\[\d+\] to be",
+                    r"Expected at most \d+ arguments but found \d+ positional",  # PyTorch
+                    r"CppException:\s+Arguments for call are not valid",
+                ),
                 confidence="possible",
             ),
             Signs(  # Paddle Lite gives this warning for models that run, too
@@ -98,13 +114,60 @@ CAUSES = (
         [Signs(log=r"PytorchStreamReader failed locating file bytecode\.pkl")],
     ),
     KnownCause(
+        "torch-loader-not-lite",
+        "bad-library",
+        "The app lacks libpytorch_jni.so, as when it calls Module.load and has only PyTorch's lite "
+        "package.",
+        "Load the model with LiteModuleLoader.load, or depend on pytorch_android without `_lite`.",
+        "https://github.com/pytorch/pytorch/issues/58913",
+        [Signs(log=(r'library "libpytorch_jni\.so" not found', r'find "libpytorch_jni\.so"'))],
+    ),
+    KnownCause(
+        "torch-missing-operator",
+        "missing-kernel",
+        "This PyTorch lacks an operator of the model: it is torchvision's or a custom one, is "
+        "newer than the runtime, or was left out of the build.",
+        "Export the model without it, as by doing NMS in the app, or load a library that registers "
+        "it. Export with the app's version of PyTorch.",
+        "https://github.com/pytorch/android-demo-app/issues/178",
+        [Signs(log=("Following ops cannot be found", r"Unknown builtin op: \w+::"))],
+    ),
+    KnownCause(
+        "torch-output-type",
+        "runtime-error",
+        "The model returned another kind of value than the code asked for, such as a tuple and not "
+        "a tensor.",
+        "Unpack the result as the message's actual type, where 7 is a tuple and 2 a tensor.",
+        "https://github.com/pytorch/android-demo-app/issues/26",
+        [Signs(log=r"Expected IValue type \w+, actual type")],
+    ),
+    KnownCause(
+        "torch-input-shape",
+        "runtime-error",
+        "An operator got a tensor of the wrong shape, as when the input's size or layout is not "
+        "the one that the model was traced with.",
+        "Give the input the shape that it had at export, with the channels first.",
+        "https://github.com/ternaus/TernausNetV2/issues/19",
+        [
+            Signs(
+                log=(r"weight of size .* expected input\[", "' is invalid for input of size"),
+                also=r"CppException|org\.pytorch\.",
+                confidence="possible",
+            )
+        ],
+    ),
+    KnownCause(
         "paddle-missing-kernel",
         "missing-kernel",
-        "This Paddle Lite library lacks the kernel that the model needs for {operator}.",
+        "This Paddle Lite library lacks the kernel that the model needs for {operator:an "
+        "operator}.",
         "Convert the model with the opt tool of the library's own version, and only for targets "
         "and precisions that the library was built with.",
         "https://github.com/PaddlePaddle/Paddle-Lite/issues/8130",
-        [Signs(log=r"kernel for '(?P<operator>\w+)' is not supported by Paddle-Lite")],
+        [
+            Signs(log=r"(kernel for|operator) '(?P<operator>\w+)' is not supported by Paddle-Lite"),
+            Signs(log=r"Check failed: it != kernels\.end\(\)", confidence="possible"),
+        ],
     ),
     KnownCause(
         "rknn-model-for-another-chip",
@@ -129,7 +192,29 @@ CAUSES = (
         "Make `model_lib` in the app's config equal the library's system-lib prefix, and package "
         "the app again.",
         "https://github.com/mlc-ai/mlc-llm/issues/1992",
-        [Signs(log="TVM runtime cannot find vm_load_executable", confidence="possible")],
+        [
+            Signs(log=r"Cannot find system lib with \S+, please"),
+            Signs(log="TVM runtime cannot find vm_load_executable", confidence="possible"),
+        ],
+    ),
+    KnownCause(
+        "tesseract-no-language",
+        "bad-model",
+        "Tesseract could not load its language data: the file is missing, unreadable or made for "
+        "another engine mode.",
+        "Copy LANG.traineddata to a tessdata folder in the app's files, pass that folder's parent "
+        "to init, and check the result.",
+        "https://github.com/adaptech-cz/Tesseract4Android/issues/50",
+        [Signs(log=("Could not initialize Tesseract API with", "Data path does not exist!"))],
+    ),
+    KnownCause(
+        "vosk-no-uuid",
+        "bad-model",
+        "Vosk's StorageService found no {file} in the assets: the folder is not there, or lacks "
+        "the uuid file that the demo's Gradle task writes.",
+        "Put the model's folder in the assets, and add a file named uuid with any text.",
+        "https://github.com/alphacep/vosk-api/issues/846",
+        [Signs(log=r"(unpack the model:? ?|(Error|NotFoundException): )(?P<file>[\w.-]+/uuid)\b")],
     ),
     KnownCause(
         "vosk-calls-out-of-order",
