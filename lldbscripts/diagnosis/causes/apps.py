@@ -91,6 +91,14 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "uri-opened-as-file",
+        "bad-model",
+        "A content:// URI, such as the document picker returns, was opened as a path.",
+        "Copy it to the app's files folder through ContentResolver, or pass its descriptor.",
+        "https://github.com/mybigday/llama.rn/issues/191",
+        [Signs(log=r"\bcontent:/\S+.{0,30}(ENOENT|No such file or directory)")],
+    ),
+    KnownCause(
         "download-not-permitted",
         "bad-model",
         "Android refused a download over plain HTTP.",
@@ -245,7 +253,7 @@ CAUSES = (
             Signs(
                 log=(
                     r"TurboModuleRegistry\.getEnforcing\(.*could not be found",
-                    "property '(install|initContext|loadModel)' of (null|undefined)",
+                    "property '(install|initContext|loadModel|modelInfo)' of (null|undefined)",
                     "property 'getConstants' of null",
                     r"new NativeEventEmitter\(\)`? requires a non-null argument",
                     r"MissingPluginException\(No implementation found",

@@ -88,6 +88,14 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "gson-types-removed",
+        "bad-library",
+        "R8 removed the generic signature that Gson reads from a TypeToken.",
+        "Update to Gson 2.11, which brings its keep rules, or keep TypeToken and its subclasses.",
+        "https://github.com/google/gson/issues/2646",
+        [Signs(log="TypeToken must be created with a type argument")],
+    ),
+    KnownCause(
         "jni-split-character",
         "jni-error",
         "Text that starts or ends inside a UTF-8 character went to NewStringUTF, as when a "
@@ -335,6 +343,16 @@ CAUSES = (
             ),
             Signs(frame="DLRT_GetFfiCallbackMetadata", under="dart::Assert::Fail"),
         ],
+    ),
+    KnownCause(
+        "dart-object-not-sendable",
+        "runtime-error",
+        "An object that cannot leave its isolate, such as a model with native pointers or a "
+        "closure that holds a widget's state, was sent to another.",
+        "Run a top-level function there, and send it only plain values: the model's path or its "
+        "address as an int.",
+        "https://github.com/am15h/tflite_flutter_plugin/issues/82",
+        [Signs(log=("Illegal argument in isolate message", "cannot be passed between isolates"))],
     ),
     KnownCause(
         "rust-panic",
