@@ -33,7 +33,7 @@ CAUSES = (
                     r'|__system_property_(read_callback|wait)|pthread_(getname_np|barrier_\w+))"',
                     'cannot locate symbol "(?P<symbol>rand_r|in6addr_any|mempcpy|strchrnul|fmemopen'
                     r'|open_memstream|get_nprocs|mallopt|timespec_get|__aeabi_mem\w+)"',
-                    r'cannot locate symbol "(?P<symbol>(strto|wcsto)u?[dfl]_l|f\w+_unlocked|iconv\w*'
+                    r'cannot locate symbol "(?P<symbol>(str|wcs)tou?[dfl]_l|f\w+_unlocked|iconv\w*'
                     r'|backtrace_\w+|posix_spawn\w+|pthread_spin_\w+|__cxa_thread_atexit_impl)"',
                     'UnsatisfiedLinkError.*library "(?P<symbol>lib(vulkan|neuralnetworks|aaudio'
                     r'|nativewindow|camera2ndk)\.so)" not found',
@@ -418,7 +418,7 @@ CAUSES = (
         "where nothing can run.",
         "Put it in /data/local/tmp, or in Termux's home, and run `chmod +x` on it there.",
         "https://github.com/pytorch/executorch/issues/9072",
-        [Signs(log=r"(?P<file>[^\s:]+): can't execute: Permission denied")],
+        [Signs(log=r"sh: (?P<file>[^\s:]+): can't execute: Permission denied")],
     ),
     KnownCause(
         "program-in-app-files",

@@ -172,7 +172,7 @@ CAUSES = (
             ),
             Signs(
                 top=(
-                    r"^MNN::Interpreter::(getSession(In|Out)put\w*|resize(Tensor|Session)|runSession)$",
+                    r"^MNN::Interpreter::(getSession\w+|resize(Tensor|Session)|runSession)$",
                     r"^MNN::Tensor::(Tensor|copy(From|To)HostTensor|shape|size|getDimensionType)$",
                 ),
                 null=True,
