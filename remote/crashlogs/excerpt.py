@@ -21,7 +21,7 @@ _MOST_KILLS = 1000
 _TROUBLE = re.compile(
     r"error|fail|exception|kill|n't|not |unable|invalid|anr|unreachable|unsupported|unknown"
     r"|unresolved|missing|mismatch|assert|bad |exceed|expected|must |requires|out of |than |no "
-    r"|fallback|falling back|panicked"
+    r"|incompatible|unimplemented|should |too |fallback|falling back|panicked"
 )
 _QUIET = re.compile(r"(?:[\d:. -]{1,60} )?[VDI][ /]")
 # Nearly every long log is in `-v threadtime`, which this reads far faster than `strip_prefix`.

@@ -131,6 +131,18 @@ def test_an_error_that_ends_like_prose_or_code(line, kept):
     assert (report_of(line)["output"].get("log") == line) == kept
 
 
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [
+        ('I get this error: "bad header". Any idea?', 'error: "bad header".'),
+        ("It stops. Could it be error: bad header?", None),
+        ("Is it error: bad header?", None),
+    ],
+)
+def test_an_error_that_is_stated_before_a_question(line, kept):
+    assert report_of(line)["output"].get("log") == kept
+
+
 @pytest.mark.parametrize("prefix", ["", "I/app(7): "])
 @pytest.mark.parametrize("end", ["", "Fatal signal 6 (SIGABRT), code -1 in tid 7 (a)\n"])
 def test_the_message_of_a_panic_is_kept(prefix, end):

@@ -8,7 +8,7 @@ _OUTPUT = re.compile(
     r"\[ ?(?:INFO|WARN|WARNING|ERROR|FATAL|[IWEF]:)|[IWEF] ?\d\d[\d:. ]{6}|(?:ERROR|FATAL|INFO): "
     r"|terminat(?:e called|ing )|what\(\):|libc\+\+abi|\S{1,300}:\d+: |(?:Caused by: )?[\w.$]+"
     r"(?:Exception|Error): |[IWEF] [\w.:-]{1,80}\] "
-    r"|[^:]{1,80}: [^?]{1,500}\. (?:Are you|Did you|Does this) "  # an error that ends with a hint
+    r"|[^:]{1,80}: [^?]{1,500}\. (?:(?:Are|Did|Have) you|Does this) "  # an error, then a hint
     r"|error(?: [a-z]{1,20}){1,5}: |[a-z][a-z\d]{0,40}_\w{1,80}: \w{1,40}:? "
     r"|(?:CANCELLED|UNKNOWN|INVALID_ARGUMENT|DEADLINE_EXCEEDED|NOT_FOUND|ALREADY_EXISTS|ABORTED"
     r"|PERMISSION_DENIED|RESOURCE_EXHAUSTED|FAILED_PRECONDITION|OUT_OF_RANGE|UNIMPLEMENTED"
@@ -26,6 +26,7 @@ _ERROR = re.compile(
     r"|(?i:\b(?:error|exception|message|log|says)\b)[\w ]{0,20}(?:[\"']?: ?| (?=[\"`]))"
     r"|\b(?:get|getting|got|says) (?=[\"`])|\b(?:crash|fail)\w{0,3} with |\bdlopen failed: "
 )
+_BEFORE_LAST_SENTENCE = re.compile(r'^.*[.!"`](?= [A-Z])')
 # Nobody types a whole message in backticks, or an exception with its package, as a guess.
 _PASTED = re.compile(r"(?<=`)(?:[^`\s]{1,200} ){3}[^`]{1,1000}(?=`(?!\w))|\bjava\.lang\.\w+: .+")
 
@@ -49,8 +50,9 @@ def quoted_error(text: str) -> str:
     """Return the error that a sentence, a title or a line of JSON quotes, or "" if it has none."""
     if _CODE.search(text):
         return ""
-    found = None if text.endswith("?") else _ERROR.search(text)
-    if found and text[found.end() :].strip():
-        return text[found.start() :]
+    stated = "".join(_BEFORE_LAST_SENTENCE.findall(text)) if text.endswith("?") else text
+    found = _ERROR.search(stated)
+    if found and stated[found.end() :].strip():
+        return stated[found.start() :]
     pasted = _PASTED.search(text)
     return pasted[0] if pasted else ""
