@@ -149,3 +149,10 @@ def test_in_text_a_possible_cause_leads_only_if_it_is_specific(sample, symptom, 
     findings = triaged(pasted(sample), [Pack("mine", causes=[cause])])["findings"]
     kinds = [found["kind"] for found in findings]
     assert kinds == ([symptom, "pool-full"] if broad else ["pool-full", symptom])
+
+
+@pytest.mark.parametrize(("pc", "known"), [("766968", True), ("76696c", False), ("1766968", False)])
+def test_an_offset_identifies_a_crash_in_a_stripped_release(pc, known):
+    report = triaged(f"#00 pc 0x{pc:0>16}  /data/app/x/base.apk!libonnxruntime.so\n")
+    causes = [found.get("known_cause") for found in report.get("findings", [])]
+    assert ("onnxruntime-sme2-on-sme" in causes) == known

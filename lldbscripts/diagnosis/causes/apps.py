@@ -178,8 +178,8 @@ CAUSES = (
                 log=(
                     r"\w(Detector|Classifier|Landmarker|Segmenter)\.(detect|classify"
                     r"|recognize|segment)\w*\(.*on a null object",
-                    r"lateinit property \w*(?i:interpreter|ortSession|classifier)\w* has not"
-                    " been",
+                    r"lateinit property \w*(?i:interpreter|ortSession|classifier|inference)\w* has"
+                    " not been",
                     r"LateInitializationError: Field '\w*(?i:interpreter)\w*(@\d+)?' has not",
                 ),
                 confidence="possible",
@@ -225,8 +225,7 @@ CAUSES = (
                 confidence="possible",
             ),
             Signs(
-                log="ClassNotFoundException: Didn't find class "
-                r'"(?P<type>(?!java|android\.)[\w.$]+)"',
+                log=r'Didn.t find class "(?P<type>(?!java|android\.)[\w.$]+)"',
                 unless="Rejecting re-init",
                 confidence="possible",
             ),

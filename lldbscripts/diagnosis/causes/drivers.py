@@ -25,6 +25,7 @@ CAUSES = (
         "https://github.com/tensorflow/tensorflow/issues/74518",
         [
             Signs(top=f"^{_GPU_DRIVER}", unless=f"{_NOT_INFERENCE}|Pipeline create failed"),
+            Signs(log='false && "back-end instruction validation failed"'),  # Adreno's compiler
             Signs(  # the text lacks the top frames, or the driver called back into the system
                 top=r"^(libEGL\.so)?$",
                 module=f"(^|/){_GPU_DRIVER}",
@@ -256,6 +257,9 @@ CAUSES = (
         "NNAPI or its driver refused an operator or operand of this model.",
         "Run the model without NNAPI.",
         "https://github.com/tensorflow/tensorflow/issues/36645",
-        [Signs(log="ANEURALNETWORKS_(BAD_DATA|OP_FAILED)")],
+        [
+            Signs(log="ANEURALNETWORKS_(BAD_DATA|OP_FAILED)"),
+            Signs(log="ModelBuilder.*: Invalid Operation: NN_RET_CHECK", confidence="possible"),
+        ],
     ),
 )

@@ -18,7 +18,7 @@ class Signs:
     log: str | Sequence[str] = ""  # in the abort message, the exception or the last lines logged
     also: str | Sequence[str] = ""  # in those lines too
     message: str | Sequence[str] = ""  # in the abort message or exception; `^$` for none
-    top: str | Sequence[str] = ""  # the function or module of the first frame outside libc
+    top: str | Sequence[str] = ""  # the first frame outside libc: its function, module or place
     frame: str | Sequence[str] = ""  # any function of the stack, without its parameters
     under: str = ""  # another one
     module: str = ""  # the path of any module of that stack

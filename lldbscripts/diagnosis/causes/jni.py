@@ -271,7 +271,9 @@ CAUSES = (
         "jar has no Android library.",
         "https://github.com/LineageOS/android_art/blob/ab1f62ad90/runtime/jni/java_vm_ext.cc#L298",
         [
-            Signs(log=r"UnsatisfiedLinkError: No implementation found for \S+ (?P<method>[\w.$]+)"),
+            Signs(
+                log=r"UnsatisfiedLinkError:? No implementation found for \S+ (?P<method>[\w.$]+)"
+            ),
             Signs(  # ART logs this for an error that the app catches, too
                 log=r"No implementation found for \S+ (?P<method>[\w.$]+)\(",
                 signal="^$",

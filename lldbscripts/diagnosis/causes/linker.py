@@ -387,7 +387,7 @@ CAUSES = (
         "https://github.com/homuler/MediaPipeUnityPlugin/issues/377",
         [
             Signs(
-                log="DllNotFoundException: '?(Unable to load (DLL"
+                log="DllNotFoundException(: '?| \")(Unable to load (DLL"
                 r"|shared library) )?'?(?P<library>[\w.+-]+)",
                 unless='dlopen failed: (cannot locate|")',
             )

@@ -115,7 +115,7 @@ class _Subject:
         self._texts = {
             "signal": f"{ctx.signal} {ctx.code}".strip(),
             "address": "" if ctx.fault is None else hex(ctx.fault),
-            "top": f"{_functions([top])}\n{top.get('module', '')}".strip(),
+            "top": f"{_functions([top])}\n{_module_and_offset(top)}".strip(),
             "frame": functions,
             "under": functions,
             "module": modules,
@@ -177,6 +177,11 @@ def _functions(frames: list[Frame]) -> str:
     names = (each.get("demangled") or each.get("function", "") for each in sure)
     # An Objective-C method stays whole: its class would pass for a return type.
     return "\n".join(name if name.startswith(("-[", "+[")) else short_name(name) for name in names)
+
+
+def _module_and_offset(frame: Frame) -> str:
+    module, offset = frame.get("module", ""), frame.get("module_offset")
+    return f"{module}\n{module}+{offset}" if module and offset else module
 
 
 def _cpu(ctx: RuleContext, modules: str) -> str:

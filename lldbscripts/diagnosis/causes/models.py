@@ -44,7 +44,7 @@ CAUSES = (
                     "' does not contain model files",  # Vosk
                     r"Cannot open config file: (?P<file>\S+\.conf)",  # Vosk
                     r"the model file '(?P<file>\S+)' is not existed",  # Paddle Lite
-                    r"Can't read ONNX file: (?P<file>[^\s)]+)",  # OpenCV
+                    r"Can't read [A-Z]+ file: (?P<file>[^\s)]+)",  # OpenCV
                 )
             ),
             Signs(log="Exception: Failed to create a (speaker )?model$", confidence="possible"),

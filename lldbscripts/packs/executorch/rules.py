@@ -175,7 +175,8 @@ def logged_failure(ctx: RuleContext) -> Iterator[Finding]:
             ctx,
             f"ExecuTorch failed: {lines[0][0]}",
             [f"It logged: {line}" for line in _errors(ctx)[-3:] or [m[0] for m in lines[-3:]]],
-            "The log names the check that failed: compare the inputs with the method's MethodMeta.",
+            "The log names the check that failed. For an input, compare it with the method's "
+            "MethodMeta; for a backend, read the lines that it logged just before.",
             confidence,
         )
 

@@ -8,11 +8,11 @@ CAUSES = (
     KnownCause(
         "mediapipe-classes-renamed",
         "jni-error",
-        "R8 renamed or removed protobuf fields, Flogger classes or callbacks that MediaPipe finds "
-        "by name.",
-        "Add `-keep class com.google.mediapipe.** { *; }`, the same for "
-        "com.google.common.flogger, and `-keepclassmembers class * extends "
-        "com.google.protobuf.GeneratedMessageLite { *; }`.",
+        "R8 renamed or removed protobuf fields, Flogger classes or callbacks that a library such "
+        "as MediaPipe finds by name.",
+        "Add `-keepclassmembers class * extends com.google.protobuf.GeneratedMessageLite { *; }`. "
+        "For MediaPipe also add `-keep class com.google.mediapipe.** { *; }`, and the same for "
+        "com.google.common.flogger.",
         "https://github.com/google-ai-edge/mediapipe/issues/5514",
         [
             Signs(
@@ -193,7 +193,7 @@ CAUSES = (
             Signs(  # the address ends alike in every run, and a paste often has no more
                 signal="SEGV_MAPERR",
                 address=r"^0x\w{10,11}0f8$",
-                top=r"\A(base\.apk)?\Z",
+                top=r"\A\Z|^base\.apk$",
                 confidence="possible",
             ),
         ],

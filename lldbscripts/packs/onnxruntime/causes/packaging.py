@@ -196,6 +196,7 @@ CAUSES = (
                 frame=r"^kai_\w+_sme2|^ArmKleidiAI::",
                 unless="sdk_gphone",
             ),
+            Signs(signal="SIGILL|^$", top=r"^libonnxruntime\.so\+0x766968$"),  # 1.23.2 for arm64
             Signs(signal="SIGILL", top="^libonnxruntime", cpu="^arm64$", device="SM88(50|45)"),
             Signs(
                 signal="SIGILL",
