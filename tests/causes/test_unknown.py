@@ -17,6 +17,7 @@ ERRORS = {
     "a.MediaPipeException: not found: no stream": "MediaPipe reported NOT_FOUND",
     "a.MediaPipeException: internal: %sOUT_OF_RANGE: no": "MediaPipe reported OUT_OF_RANGE",
     "Internal error: Cannot create interpreter: no buffer": "LiteRT reported an error",
+    "Failed to create engine: INTERNAL: RET_CHECK failure (odml/litert_lm/a.cc:3)": "LiteRT",
     "llama_init_from_model: failed to initialize the context": "ggml reported an error",
     "W/ncnn: layer create_pipeline 3 conv failed": "ncnn reported an error",
     "E/MNNJNI: Resize error for type = Pooling": "MNN reported an error",

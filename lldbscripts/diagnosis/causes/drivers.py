@@ -39,8 +39,8 @@ CAUSES = (
         "driver-failure",
         "The GPU driver's compiler refused one of the runtime's Vulkan shaders, a known fault on "
         "Adreno.",
-        "Run on the CPU or with an OpenCL backend on this GPU, and update the runtime and the "
-        "driver.",
+        "Update the runtime and the driver. Until then run on the CPU on this GPU, or with OpenCL "
+        "if the runtime has it.",
         "https://github.com/ggml-org/llama.cpp/issues/12421",
         [
             Signs(
@@ -217,6 +217,14 @@ CAUSES = (
             ),
             Signs(log="dspqueue_(read|write) failed", confidence="possible"),
         ],
+    ),
+    KnownCause(
+        "tpu-mapping-refused",
+        "out-of-memory",
+        "The Tensor TPU's driver had no room to map a buffer, such as a large model's weights.",
+        "Use a smaller model on this phone, or run on the CPU or the GPU.",
+        "https://github.com/google-ai-edge/gallery/issues/1008",
+        [Signs(log=r"ImportMemoryFromFd.*Could not map dma-buf.*No space left on device")],
     ),
     KnownCause(
         "nnapi-driver-died",

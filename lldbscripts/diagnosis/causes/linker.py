@@ -280,7 +280,9 @@ CAUSES = (
                 )
             ),
             Signs(
-                log=r'dlopen failed: library "(?P<library>[^"]+)" not found(?!\. Trying ICD)',
+                # Unity tries a name with a second "lib" before the right one.
+                log=r'dlopen failed: library "(?!liblib)(?P<library>[^"]+)" not found'
+                r"(?!\. Trying ICD)",
                 unless="Falling back to|Initialized Open(CL|GL)",
                 confidence="possible",
             ),

@@ -11,9 +11,10 @@ ERRORS = ErrorFormat(
         "|Unexpected failure when preparing tensor)",
         r"\bTensorFlow Lite Error: \S|Failed to create engine\. Model may be invalid",
         r"Failed to call nativeSendMessage: |\bStatus Code: \d\d?\. Message: \S",
-        r"Failed to (create conversation|start nativeSendMessageAsync): [A-Z_]{7,19}: ",
+        r"Failed to (create (conversation|engine)|start nativeSendMessageAsync): [A-Z_]{7,19}: ",
         r"Error occurred when initializing (Image|Object|Audio)[A-Z]",
         r"\bLiteRt\w*Exception: \S|\bTfLite\w+Delegate\w* (Init|Prepare|Invoke): ",
+        r"RET_CHECK failure \(\S*/litert",
         r"(^|: )ERROR: \[?\S*(tensorflow/lite|tflite|litert(_lm)?)/\S+\.(cc|h):\d+",
     ],
     "Try the same model and input with this release on a desktop. If it fails there too, the "

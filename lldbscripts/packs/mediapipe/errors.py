@@ -11,8 +11,8 @@ ERRORS = ErrorFormat(
     [
         r"\bMediaPipeException: \S",
         r"\b[EF]\d{4} [\d:.]+ +\d+ (\w*calculator\w*|llm_\w+|graph|gl_context\w*|task_runner)\.cc:",
-        r"Failed to (initialize|create) (engine|session): (%s|%?[A-Z_]{7,19}: )",
-        r"RET_CHECK failure \(\S*(mediapipe|odml)/",
+        r"Failed to (initialize (engine|session)|create session): (%s|%?[A-Z_]{7,19}: )",
+        r"RET_CHECK failure \(\S*(mediapipe/|odml/(?!litert))",
         r"\bCalculator(Graph)?::\w+\(\) (for node .*)?failed",
     ],
     "Try the task's own sample model, on the CPU. If that runs, your model or the delegate is "

@@ -59,8 +59,8 @@ CAUSES = (
         "ggml-wrapper-not-loaded",
         "bad-model",
         "The wrapper could not load the model, and does not say why. Usually the path is wrong, "
-        "the file is cut short, or the model is newer than the bundled runtime; or no backend was "
-        "loaded.",
+        "the file is cut short or of another format, or the model is newer than the bundled "
+        "runtime; or no backend was loaded.",
         "Pass the path of a real file, and check its size. whisper.cpp takes a ggml .bin, and "
         "llama.cpp a GGUF of an architecture that it knows. ggml's own log gives the reason.",
         "https://github.com/mybigday/whisper.rn/issues/86",

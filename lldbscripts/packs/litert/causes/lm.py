@@ -117,8 +117,9 @@ CAUSES = (
         "litert-lm-wrong-backend",
         "bad-model",
         "The .litertlm file was not made for the backend or the kind of input that was asked for.",
-        "Use the backend that the message names, or the file made for yours: the NPU needs one "
-        "for its SoC. Leave vision and audio off for a text model.",
+        "Choose a backend that the file supports. The NPU needs a file made for its SoC, and "
+        "TF_LITE_AUX is missing from any other: use the CPU or the GPU. Leave vision and audio "
+        "off for a text model.",
         "https://github.com/google-ai-edge/LiteRT-LM/blob/041e89be0d/runtime/engine/engine_settings.cc",
         [
             Signs(

@@ -8,15 +8,16 @@ CAUSES = (
     KnownCause(
         "litert-tensor-mismatch",
         "runtime-error",
-        "A buffer's size, shape or type differs from the model's tensor{detail:}.",
-        "Size it from getInputTensor or getOutputTensor. A factor of 4 means float against uint8.",
+        "A buffer's size, shape or type differs from that of the model's tensor.",
+        "Size it from getInputTensor or getOutputTensor, not from another model's constants. A "
+        "factor of exactly 4 in bytes means float against uint8.",
         "https://github.com/google-ai-edge/LiteRT/blob/f67457790/tflite/java/src/main/java/org/tensorflow/lite/TensorImpl.java#L427",
         [
             Signs(
                 log=(
                     "DataType error: cannot resolve DataType of",
                     "Cannot (copy (to|from|between)|convert between) a TensorFlowLite (tensor"
-                    "|buffer)(?P<detail> .*[^.])?",
+                    "|buffer)",
                     "Cannot convert an? TensorFlowLite tensor with type",
                     "Output object shape mismatch, interpreter returned",
                     "The size of byte buffer and the shape do not match",

@@ -69,6 +69,7 @@ CAUSES = (
                     r"scoped_file_posix\.cc.*open\(\) failed",
                     "doesn't have a slash in it",
                     "Model not found at path:",
+                    r"for node .* failed: .*\(asset_path\) ?!= ?\(nullptr\)",  # the Unity plug-in
                     "for node .* failed: .*(Failed to read (file )?/|Can't find file)",
                 )
             ),
@@ -188,12 +189,6 @@ CAUSES = (
                 signal="SEGV_MAPERR",
                 address=r"^0x\w{13,}$",
                 frame=r"^com\.google\.mediapipe\.tasks\.[\w.]+\.$",
-                confidence="possible",
-            ),
-            Signs(  # the address ends alike in every run, and a paste often has no more
-                signal="SEGV_MAPERR",
-                address=r"^0x\w{10,11}0f8$",
-                top=r"\A\Z|^base\.apk$",
                 confidence="possible",
             ),
         ],

@@ -221,8 +221,8 @@ CAUSES = (
         "onnxruntime-missing-kernel",
         "missing-kernel",
         "This build of ONNX Runtime lacks {operator:an operator or type}, which the model uses.",
-        "Use the full onnxruntime-android package, register the library of a custom operator, or "
-        "export the model without it.",
+        "Use the full onnxruntime-android package of a current release, since releases add "
+        "kernels. Or register the library of a custom operator, or export the model without it.",
         "https://github.com/microsoft/onnxruntime/issues/7929",
         [
             Signs(

@@ -392,6 +392,7 @@ CAUSES = (
             Signs(
                 log=(
                     "QNN SetupBackend failed",
+                    "Failed to (create|set up) QNN manager",
                     "QNN with NPU backend is not supported on this device",
                     "Could not initialize backend due to error",
                 ),
