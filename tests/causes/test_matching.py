@@ -105,6 +105,21 @@ def test_a_java_exception_is_not_laid_to_an_old_error():
     assert [found["kind"] for found in findings] == ["uncaught-exception"]
 
 
+@pytest.mark.parametrize(
+    ("end", "confidence"),
+    [
+        ("SIGSEGV SEGV_MAPERR 0x8 ¶ #libapp.so ncnn::Extractor::input()", "likely"),
+        ("SIGSEGV SEGV_MAPERR 0x8 ¶ #libncnn.so", "likely"),
+        ("SIGSEGV SEGV_MAPERR 0x8 ¶ #libdb.so db_step", "possible"),
+        ("FATAL EXCEPTION: main ¶ java.lang.Error ¶ at com.a.Ncnn.detect(Native Method)", "likely"),
+        ("FATAL EXCEPTION: main ¶ java.lang.Error ¶ at com.a.Cart.pay(Cart.kt:3)", "possible"),
+    ],
+)
+def test_an_earlier_error_is_less_sure_when_the_stack_has_no_runtime(end, confidence):
+    findings = triaged(pasted(f"{ERROR.strip()} ¶ {end}"))["findings"]
+    assert [found["confidence"] for found in findings if "known_cause" in found] == [confidence]
+
+
 def pack_with(tmp_path, signs):
     (tmp_path / "mine.py").write_text(
         "from dbgctl_api import KnownCause, Pack, Signs\n"

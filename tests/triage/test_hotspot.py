@@ -62,3 +62,13 @@ def test_the_output_before_the_report_is_its_log():
 
 def test_a_clipped_address_is_left_out():
     assert "fault_address" not in read_text(FILE.rstrip()[:-3])[0]
+
+
+def test_a_code_with_no_name_is_known_by_its_number():
+    text = (
+        "#  SIGSEGV (0xb) at pc=0x00007f3512b19990, pid=7, tid=8\n"
+        "siginfo:si_signo=SIGSEGV: si_errno=0, si_code=128 (), si_addr=0x0000000000000000\n"
+    )
+    report = triaged(text)
+    assert report["crashes"][0]["code_number"] == 128
+    assert "null-dereference" not in [found["kind"] for found in report["findings"]]

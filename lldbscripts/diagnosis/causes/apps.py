@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from .entry import KnownCause, Signs
 
+_NO_MODEL = r"FileNotFoundException: \S+\.(?i:jpe?g|png|webp|gif|svg|[ot]tf|mp[34]|xml|pdf)\b"
+
 CAUSES = (
     KnownCause(
         "model-too-large-to-map",
@@ -24,6 +26,14 @@ CAUSES = (
         ],
     ),
     KnownCause(
+        "asset-compressed",
+        "bad-model",
+        "An asset is compressed in the APK, and so cannot be opened for mapping, as models are.",
+        'Give its extension to `noCompress`, as in `androidResources { noCompress "EXTENSION" }`.',
+        "https://github.com/tensorflow/tensorflow/issues/22333",
+        [Signs(log="can not be opened as a file descriptor; it is probably compressed")],
+    ),
+    KnownCause(
         "model-file-forbidden",
         "bad-model",
         "The app may not read {file:the model}, as with shared storage from Android 10 on.",
@@ -34,12 +44,16 @@ CAUSES = (
             Signs(
                 log=r"(?P<file>/(sdcard|storage|data/local)/\S+\.\w+)\b.{0,40}(EACCES"
                 "|Permission denied)",
-                unless="can't execute",
+                unless=f"can't execute|{_NO_MODEL}",
                 confidence="possible",
             ),
-            Signs(message=r"FileNotFoundException: (?P<file>/[^\s:]+).{0,40}(EACCES|denied)"),
+            Signs(
+                message=r"FileNotFoundException: (?P<file>/[^\s:]+).{0,40}(EACCES|denied)",
+                unless=_NO_MODEL,
+            ),
             Signs(
                 log=r"(?P<file>/(sdcard|storage)/[^\s:]+) ?: open failed ?: EACCES",
+                unless=_NO_MODEL,
                 confidence="possible",
             ),
         ],
@@ -54,11 +68,12 @@ CAUSES = (
         [
             Signs(
                 message=r"FileNotFoundException: (?P<file>[^\s:]+\.\w+)($|.{0,30}(ENOENT"
-                "|No such file))"
+                "|No such file))",
+                unless=_NO_MODEL,
             ),
             Signs(
                 log=r"FileNotFoundException: (?P<file>[^\s:]+\.\w+)($| .{0,30}ENOENT)",
-                unless=r"\.(xml|json|png|jpg)\b|: /(proc|sys)/",
+                unless=rf"{_NO_MODEL}|\.json\b|: /(proc|sys)/",
                 confidence="possible",
             ),
             Signs(log=r'Unable to load asset: "?(?P<file>[^\s"]+\.(?!png|jpe?g|svg|ttf)\w+)'),
@@ -296,9 +311,10 @@ CAUSES = (
     KnownCause(
         "camera-frame-format",
         "runtime-error",
-        "A frame's buffer is smaller than the bitmap that it is copied to: the frame is YUV and "
-        "not RGBA, or the buffer was not rewound.",
-        "Set the camera's output format to RGBA_8888 or `rgb`, and rewind the buffer.",
+        "A buffer has fewer bytes left than its bitmap needs: it was not rewound, or it holds "
+        "another format, such as a camera's YUV.",
+        "Rewind the buffer, and compare its size with the bitmap's. For a camera, set the output "
+        "format to RGBA_8888 or `rgb`.",
         "https://github.com/cdiddy77/react-native-mediapipe/issues/193",
         [Signs(log="Buffer not large enough for pixels")],
     ),
@@ -361,8 +377,8 @@ CAUSES = (
         "image-used-after-close",
         "use-after-free",
         "A camera frame was closed, or a bitmap recycled, before the code that reads it had ended.",
-        "Close or recycle it when the detector's task completes, and not when the call that starts "
-        "it returns. Or give the detector a copy.",
+        "Close or recycle it when the task that reads it completes, and not when the call that "
+        "starts the task returns. Or give the task a copy.",
         "https://github.com/googlesamples/mlkit/issues/144",
         [
             Signs(

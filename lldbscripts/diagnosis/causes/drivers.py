@@ -20,8 +20,8 @@ CAUSES = (
         "driver-failure",
         "The crash is inside the vendor's GPU driver, which has a bug or was called in a way that "
         "it does not allow.",
-        "Run on the CPU on this GPU. Create, run and close the GPU delegate on one thread, delete "
-        "any kernel cache, and update the runtime and the phone.",
+        "If a model was running, run it on the CPU on this GPU. Create, run and close a GPU "
+        "delegate on one thread, delete any kernel cache, and update the runtime and the phone.",
         "https://github.com/tensorflow/tensorflow/issues/74518",
         [
             Signs(top=f"^{_GPU_DRIVER}", unless=f"{_NOT_INFERENCE}|Pipeline create failed"),

@@ -29,8 +29,8 @@ CAUSES = (
         "use-after-free",
         "A thread used a destroyed mutex: its owner, such as a session, was released while in "
         "use, or the process was exiting.",
-        "Stop inference and wait for it before you close the session, and do not call exit() "
-        "while threads run.",
+        "Stop its threads' work, such as an inference, and wait for it before you release the "
+        "owner. Do not call exit() while threads run.",
         "https://github.com/moonshine-ai/moonshine/issues/223",
         [
             Signs(log="called on a destroyed mutex", unless=r"hwuiTask|RenderThread|libhwui\.so"),
@@ -119,7 +119,8 @@ CAUSES = (
         "out-of-memory",
         "The process could not start a thread: it ran out of threads, thread keys or address "
         "space.",
-        "Reuse one session and close the others, since each has its own thread pool.",
+        "Find the threads that leak. Each of a runtime's sessions has its own pool: reuse one, and "
+        "close the others.",
         "https://github.com/aosp-mirror/platform_bionic/blob/731631f30/libc/bionic/pthread_create.cpp#L236",
         [
             Signs(
@@ -136,8 +137,8 @@ CAUSES = (
     KnownCause(
         "allocation-failed",
         "out-of-memory",
-        "An allocation failed: the model or its input needs more memory than the process can "
-        "have, or a size was garbage.",
+        "An allocation failed: the process needs more memory than it can have, as for a large "
+        "model or input, or a size was garbage.",
         "Use a smaller or quantized model, input or context; map the model's file; close old "
         "sessions; and prefer a 64-bit build.",
         "https://github.com/tensorflow/tensorflow/issues/37681",

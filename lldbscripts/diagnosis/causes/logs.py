@@ -6,6 +6,7 @@ import re
 
 from ...linux.maps import NULL_PAGE
 from ...report.model import FailedCall
+from ...report.origins import any_glob
 from ..context import RuleContext
 from ..last_words import aborted, last_words, thrown
 
@@ -23,6 +24,9 @@ _QUOTES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', '\\"': '"
 _LOAD_FAILED = re.compile(r"dlopen failed|cannot locate symbol|undefined symbol")
 _THROWN = re.compile(r"\w(?:Error|Exception)\b|CANNOT LINK|symbol lookup error")
 _FALLS_BACK = re.compile(r"(?i)(?<!not )\bfall(?:ing|s) back\b")
+# Phones' own libraries and OpenCV look for these in healthy apps.
+_NEVER_NEEDED = re.compile(r'"lib(penguin|migui|opencv_info)\.so"')
+_JAVA_FRAME = re.compile(r"\bat ([\w.$]{1,300})\(")
 _CHECKER = re.compile(r"Sanitizer|Scudo ERROR|stack (corruption|smashing)|prevented|double free")
 
 
@@ -53,12 +57,12 @@ def recent_log(ctx: RuleContext) -> str:
 
 
 def without_optional_loads(log: str) -> str:
-    """Blank each failed load that the program fell back from. Every line keeps its place."""
+    """Blank each failed load that the program does without. Every line keeps its place."""
     lines = log.split("\n")
     for at, line in enumerate(lines):
         if _LOAD_FAILED.search(line):
             near = [line] if _THROWN.search(line) else lines[at : at + 3]
-            if any(map(_FALLS_BACK.search, near)):
+            if _NEVER_NEEDED.search(line) or any(map(_FALLS_BACK.search, near)):
                 lines[at] = " " * len(line)
     return "\n".join(lines)
 
@@ -76,6 +80,18 @@ def might_follow_an_error(ctx: RuleContext) -> bool:
     """Return whether a pasted fault could come of a failed call's result, though it is not null."""
     checked = _CHECKER.search(last_words(ctx)) or ctx.details.get("causes")
     return not ctx.live and ctx.code == "SEGV_MAPERR" and not checked
+
+
+def ended_outside_runtimes(ctx: RuleContext) -> bool:
+    """Return whether a pasted stack shows no runtime, so that an earlier error may be unrelated."""
+    native = (f"{each.get('module', '')} {each.get('function', '')}" for each in ctx.frames)
+    java = _JAVA_FRAME.findall(_at_java_trace(ctx)[1]) if ctx.crash is None else []
+    names = [*native, *(name.replace(".", "") for name in java)]
+    if ctx.live or not names:
+        return False
+    hints = (hint.lower().removeprefix("lib") for pack in ctx.packs for hint in pack.hints)
+    runtime = any_glob(*(f"*{hint}*" for hint in hints))  # in a module, a function or a class
+    return not any(runtime.match(name.lower()) for name in names)
 
 
 def near_null(ctx: RuleContext) -> bool:

@@ -18,6 +18,7 @@ from . import apps, drivers, jni, libc, linker, models
 from .entry import QUOTE, KnownCause, Signs
 from .logs import (
     dying_message,
+    ended_outside_runtimes,
     may_follow_an_error,
     might_follow_an_error,
     near_null,
@@ -111,6 +112,7 @@ class _Subject:
         self.is_silent = not (message or log)
         self._ctx = ctx
         self._after_an_error = may_follow_an_error(ctx)
+        self._ended_elsewhere = ended_outside_runtimes(ctx)
         self._said = "\n".join([message, *crash.get("causes", [])])
         self._texts = {
             "signal": f"{ctx.signal} {ctx.code}".strip(),
@@ -146,6 +148,8 @@ class _Subject:
         if at >= 0 and not (self._after_an_error or signs.signal):
             if signs.confidence == "possible" or not might_follow_an_error(self._ctx):
                 return None
+            signs = replace(signs, confidence="possible")
+        if at >= 0 and self._ended_elsewhere and found.keys() <= {"log", "also"}:
             signs = replace(signs, confidence="possible")
         line_start = self._texts["log"].rfind("\n", 0, at + len(self._said) + 1)
         return _Match(entry, signs, found, line_start if at >= 0 else -1)

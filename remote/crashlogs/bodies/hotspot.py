@@ -13,7 +13,7 @@ SHAPE = "hotspot"
 
 _ABIS = {"amd64": "x86_64", "aarch64": "arm64"}
 _IDS = re.compile(r"pid=(\w+), tid=(\w+)")
-_CODE = re.compile(r"si_code[:=] ?-?\d+ \(([A-Z][A-Z_]+)\)")
+_CODE = re.compile(r"si_code[:=] ?(-?\d{1,4}) \(([A-Z][A-Z_]+)?\)")
 _ADDRESS = re.compile(r"si_addr[:=] ?(0x(?:[0-9a-f]{8}){1,2})(?![\w*])")
 _SYMBOL = re.compile(r" (\S.*?\+0x[0-9a-f]+)\b(?: \(([^()]{1,500}:\d+)\))?")
 
@@ -46,7 +46,9 @@ def _section(name: str, drafts: Drafts) -> Draft:
 def _siginfo(found: Found, drafts: Drafts) -> None:
     code, address = _CODE.search(found.string), _ADDRESS.search(found.string)
     crash = _section("siginfo", drafts).crash
-    fields.set_signal(crash, found[1], code[1] if code else None, address[1] if address else None)
+    fields.set_signal(crash, found[1], code[2] if code else None, address[1] if address else None)
+    if code and not code[2]:
+        crash["code_number"] = int(code[1])
 
 
 def _native_frames(found: Found, drafts: Drafts) -> None:

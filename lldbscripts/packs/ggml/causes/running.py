@@ -5,6 +5,8 @@ from __future__ import annotations
 from ....api import KnownCause, Signs
 from .signs import aborted_in
 
+_RETRIED = "in the KV cache, retrying with smaller batch size"  # the server may then succeed
+
 CAUSES = (
     KnownCause(
         "llama-batch-exceeded",
@@ -71,8 +73,10 @@ CAUSES = (
                     r"Requested tokens \(\d+\) exceed context window",
                     r"sequence \d+ positions are (not continuous|decreasing)",
                     "failed to find free space in the KV cache",
-                )
-            )
+                ),
+                unless=_RETRIED,
+            ),
+            Signs(log=_RETRIED, confidence="possible"),
         ],
     ),
     KnownCause(

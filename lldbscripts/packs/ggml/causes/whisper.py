@@ -103,7 +103,10 @@ CAUSES = (
         "https://github.com/ggml-org/whisper.cpp/blob/233fe1fc9/src/whisper.cpp#L7060",
         [
             Signs(
-                log=(r"whisper_full\w*: failed to (en|de)code", rf"{_WHISPER_CODE}-[689]\b"),
+                log=(
+                    r"whisper_full\w*: failed to (en|de)code(?! with temp)",
+                    rf"{_WHISPER_CODE}-[689]\b",
+                ),
                 confidence="possible",
             )
         ],

@@ -86,10 +86,6 @@ CAUSES = (
                 )
             ),
             Signs(
-                log="can not be opened as a file descriptor; it is probably compressed",
-                confidence="possible",
-            ),
-            Signs(
                 log="Failed to load model from (buffer|file)$",
                 also="litert|LiteRt",
                 unless="Could not open|Mmap of",
