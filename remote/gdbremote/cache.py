@@ -46,12 +46,16 @@ class ReplyCache:
         self._fixed = _UNSUPPORTED | (_NO_LIBRARIES if hide_libraries else {})
         self._registers: dict[tuple[int, int], bytes] = {}
         self._threads: bytes | None = None
+        self._just_hit = False  # the last reply was a stop at a breakpoint
         self._hide_libraries, self._attaching = hide_libraries, False
         self._handshake = _HandshakeCache()
         self._stacks = _StackCache()
 
     def prefetch(self, request: bytes) -> list[bytes]:
         """Return the requests that are worth making at once, now that lldb makes this one."""
+        if self._just_hit and (line := _line_of(request)) >= 0:
+            # lldb reads the thread's stack, and lists all threads before it runs a probe.
+            return [b"x%x,%x" % (line, _DEPTHS[0]), b"jThreadsInfo"]
         return self._handshake.prefetch(request) or self._stacks.prefetch(request)
 
     def answer(self, request: bytes) -> bytes | None:
@@ -82,6 +86,7 @@ class ReplyCache:
             self._registers = {at: value for at, value in known if one and at[0] != int(one[1], 16)}
             self._threads = None
             self._stacks.forget(places=not one)
+        self._just_hit = reply.startswith(b"T") and b";reason:breakpoint;" in reply
         self._handshake.record(request, reply)
         self._stacks.record(request, reply)
         if stop := _STOPPED_THREAD.match(reply):

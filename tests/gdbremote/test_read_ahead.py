@@ -62,6 +62,17 @@ def test_whole_lines_are_served_until_the_process_may_have_changed():
     assert cache.answer(b"x10200,200") is None
 
 
+def test_a_hit_reads_the_stack_and_lists_the_threads_in_one_batch():
+    cache = at_a_stop()
+    cache.record(b"vCont;c", b"T05thread:1;reason:breakpoint;")
+    assert cache.prefetch(b"x10000,200") == [b"x10000,400", b"jThreadsInfo"]
+
+    cache.record(b"x10000,400", b"E08")
+    assert cache.prefetch(b"x10000,200") == []
+    cache.record(b"vCont;s:1", b"T05thread:1;reason:trace;")
+    assert cache.prefetch(b"x10000,200") == []
+
+
 def test_the_opening_answers_hold_until_the_server_is_asked_more():
     cache = ReplyCache(hide_libraries=True)
     for question in cache.prefetch(b"QThreadSuffixSupported"):
