@@ -80,7 +80,9 @@ class ExecWatch:
         self._server = server
         self._running = running
         self._looked = time.monotonic()
-        self._stuck: set[tuple[int, float]] = set()  # each pid, with when the server last spoke
+        # Each stat line, with when the server last spoke. A process that takes signal after signal
+        # is often in such a stop too, but its CPU time grows.
+        self._stuck: set[tuple[str, float]] = set()
         self._missed: int | None = None
 
     def check(self) -> None:
@@ -104,8 +106,9 @@ class ExecWatch:
                 fields = line.rpartition(") ")[2].split() + [""] * _STOP_CODE
                 # The code is 0 once the tracer has collected the stop.
                 if (fields[_STATE], fields[_THREADS], fields[_STOP_CODE]) == ("t", "1", "0"):
-                    stuck.add((int(line.split()[0]), heard))
-        self._missed = next((pid for pid, _ in stuck & self._stuck), self._missed)
+                    stuck.add((line, heard))
+        still = (int(line.split()[0]) for line, _ in stuck & self._stuck)
+        self._missed = next(still, self._missed)
         self._stuck = stuck
 
 
