@@ -84,10 +84,12 @@ def might_follow_an_error(ctx: RuleContext) -> bool:
 
 def ended_outside_runtimes(ctx: RuleContext) -> bool:
     """Return whether a pasted stack shows no runtime, so that an earlier error may be unrelated."""
+    if ctx.live:
+        return False
     native = (f"{each.get('module', '')} {each.get('function', '')}" for each in ctx.frames)
     java = _JAVA_FRAME.findall(_at_java_trace(ctx)[1]) if ctx.crash is None else []
     names = [*native, *(name.replace(".", "") for name in java)]
-    if ctx.live or not names:
+    if not names:
         return False
     hints = (hint.lower().removeprefix("lib") for pack in ctx.packs for hint in pack.hints)
     runtime = any_glob(*(f"*{hint}*" for hint in hints))  # in a module, a function or a class
