@@ -149,15 +149,30 @@ class _Loan:
         self._server = server
         self._client = client
         self._thread = stop.thread()
+        self._ended = False
         # Told of an exec, lldb would drop the target that it has just made.
         self._first_stop: bytes | None = stop_reply.replace(b";reason:exec;", b";reason:signal;")
         threading.Thread(target=self._from_client, daemon=True).start()
 
     def stopped(self, reply: bytes) -> None:
-        """Pass on a stop of the process, or its end."""
-        if stop := parse_stop(reply):
-            self._thread = stop.thread()
-        self._reply(reply)
+        """Pass on a stop of the process with the list of its threads, or its end.
+
+        lldb would ask for the list itself. If it is cut off just then, it has no thread at all and
+        overflows its stack (Process::UpdateThreadListIfNeeded, ThreadPlanStackMap::Update).
+        """
+        stop = parse_stop(reply)
+        if stop is None:
+            self._ended = True
+            self._reply(reply)
+            return
+
+        def pass_on(listing: bytes) -> None:
+            threads = b",".join(b"%x" % tid for tid in threads_of(self.pid, listing) or [stop.tid])
+            if not self._ended:
+                self._reply(reply + b"threads:%s;" % threads)
+
+        self._thread = stop.thread()
+        self._server.send([(b"qfThreadInfo", pass_on)])
 
     def close(self) -> None:
         """Hang up on lldb."""

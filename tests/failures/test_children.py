@@ -1,6 +1,8 @@
 """Scripts as the program, child processes, and files that the program will not find."""
 
+import re
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -49,6 +51,20 @@ def test_a_crash_under_a_script(scene, script, text, signal, twice):
     report = scene.report()
     assert_caught(report, signal)
     assert (report["runs"], "ran twice" in str(report.get("notes"))) == (1, twice)
+
+
+def test_a_crash_beside_a_process_that_lldb_is_busy_with(scene, script, each_lldb):
+    command = script("./runner busy >up & (until [ -s up ]; do sleep 1; done); ./runner abort")
+
+    result = scene.launch(*PROBE, "--", command, env={"DBGCTL_TRACE": "1"}).finish()
+
+    assert result.status == 1, result
+    assert_caught(scene.report(), "SIGABRT")
+    # Only sometimes is lldb cut off as it asks for the threads, so check that it has no need to.
+    packets = re.findall(r"\] [<>] b'(.*)", (scene.out / "lldb.log").read_text())
+    after_stops = [then for first, then in pairwise(packets) if first.startswith("T05")]
+    assert after_stops
+    assert "qfThreadInfo'" not in after_stops
 
 
 def test_a_crash_under_a_pushed_script_on_the_phone(dbgctl, phone, build, tmp_path):

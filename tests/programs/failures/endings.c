@@ -107,6 +107,7 @@ int main(int argc, char **argv) {
   ON("closed-pipe") print_dispositions(), write_to_a_closed_pipe();
   ON("forks") on_threads(4, forking);
   ON("signals") on_threads(3, raising);
+  ON("busy") for (;;) call_step();
   ON("threads") for (int left = 4; left--;) on_threads(4, stepping);
   ON("churn") on_threads(100, churning);
   ON("some-churn") on_threads(8, churning);
