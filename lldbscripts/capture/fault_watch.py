@@ -130,6 +130,8 @@ class FaultWatch:
     def _judge_signal(
         self, inferior: Inferior, thread: lldb.SBThread, signal: Signal, status: bytes
     ) -> Fault | None:
+        if signal.number == signals.SIGTRAP and not inferior.read(_place(thread)[1], 1):
+            return None  # killed at a breakpoint, which lldb does not know without the pc
         if _place(thread) in self._reported:
             inferior.process.GetUnixSignals().SetShouldSuppress(signal.number, False)
             return None

@@ -159,8 +159,8 @@ class Relay:
             if self._take_back() and self.state.holds_process:
                 self.request(b"k")
 
-    def abandon_after_exec(self) -> None:
-        """Hang up on a server that has missed an exec. The new program has no breakpoints."""
+    def abandon(self) -> None:
+        """Hang up on a server that has missed an exec or an exit, after which no trap is left."""
         self.state.forget_breakpoints()
         if self._backup:
             self._backup.finish()

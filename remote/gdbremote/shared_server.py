@@ -38,6 +38,11 @@ def _drop(reply: bytes) -> None:
     """Ignore a reply."""
 
 
+def _if_selected(selection: bytes, reply: bytes) -> bytes:
+    """Return a reply, or the error of the `Hg` that should have chosen its process."""
+    return reply if selection == b"OK" else selection
+
+
 class Event(NamedTuple):
     """A process's stop or end, or a child of the lent process that lldb has let go."""
 
@@ -88,6 +93,8 @@ class SharedServer:
         """Return a connection to what seems a server of its own for one stopped process."""
         near, far = socket.socketpair()
         self._loan = _Loan(self, near, stop_reply)
+        if self.lost:
+            self._loan.close()
         return far
 
     def close(self, *, kill: bool) -> None:
@@ -194,7 +201,7 @@ class _Loan:
             self._server.send([(b"qEcho:", lambda _: self._reply(answer))])
         elif self._first_stop and request.startswith(b"vAttach;"):
             reply, self._first_stop = self._first_stop, None
-            self._reply(reply)
+            self._server.send([(self._select, lambda how: self._reply(_if_selected(how, reply)))])
         elif request.startswith(b"vCont;"):
             self._server.resume(self.pid, request, self._refused)
         elif request.startswith((b"k", b"vKill")):
@@ -208,12 +215,24 @@ class _Loan:
     def _forward(self, request: bytes) -> None:
         # The server reads and writes memory through its current thread, and any process's stop
         # changes that (SendStopReasonForState). So each request goes with its own choice.
-        select = b"Hg" + self._thread
+        # If that fails, as it does once the process has been killed, the request reaches another.
         if request.startswith(b"Hg"):
             process = b"" if request.startswith(b"Hgp") else self._thread.partition(b".")[0] + b"."
-            self._thread = process + request[2:]
+            self._thread, request = process + request[2:], b""
         receiver = self._own_threads if request == b"qfThreadInfo" else self._reply
-        self._server.send([(select, _drop), (request, receiver)])
+        if self._ended or not request:
+            self._server.send([(self._select, receiver)])
+            return
+        chosen: list[bytes] = []
+
+        def answered(reply: bytes) -> None:
+            receiver(_if_selected(chosen[0], reply))
+
+        self._server.send([(self._select, chosen.append), (request, answered)])
+
+    @property
+    def _select(self) -> bytes:
+        return b"Hg" + self._thread
 
     def _own_threads(self, reply: bytes) -> None:
         own = [b"p%x.%x" % (self.pid, tid) for tid in threads_of(self.pid, reply)]

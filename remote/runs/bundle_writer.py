@@ -23,7 +23,7 @@ from remote.runs.aggregate import Aggregate
 from remote.runs.cores import CoreStore
 from remote.runs.strategy import Strategy
 from remote.runs.trial import Trial
-from remote.supervisor.debugger import Debugger
+from remote.supervisor.debugger import DebuggerPool
 from remote.supervisor.run import Run, SavedCore
 from remote.supervisor.session import DeviceSession
 
@@ -38,7 +38,7 @@ class BundleWriter:
         self._aggregate = Aggregate(plan.keep_going, strategy.forced)
         self._folder: Path | None = None
         self._session: DeviceSession | None = None
-        self._debugger: Debugger | None = None
+        self._debuggers: DebuggerPool | None = None
         now = datetime.datetime.now().astimezone()
         self._facts: Report = {"created": now.isoformat(timespec="seconds")}
         self._notes: dict[str, None] = {}
@@ -50,12 +50,12 @@ class BundleWriter:
         """How many runs have been recorded."""
         return self._aggregate.runs
 
-    def open(self, session: DeviceSession, debugger: Debugger) -> None:
+    def open(self, session: DeviceSession, debuggers: DebuggerPool) -> None:
         """Claim the bundle's folder, before anything is run that it would have to hold."""
-        self._session, self._debugger = session, debugger
+        self._session, self._debuggers = session, debuggers
         self._claim_folder()
         self._facts["device"] = session.device.details()
-        self._facts["tools"] = {"dbgctl": version("dbgctl"), "lldb": debugger.version}
+        self._facts["tools"] = {"dbgctl": version("dbgctl"), "lldb": debuggers.lldb.version}
 
     def may_want_core(self, trial: Trial) -> bool:
         """Return whether a run that is about to start can come to be shown with a core."""
@@ -143,8 +143,8 @@ class BundleWriter:
         folder = self._claim_folder()
         self._cores.tidy(self._aggregate.shown)
         with self._optional():
-            if self._session and self._debugger:
-                bundle.write_file(folder, "lldb.log", self._debugger.log())
+            if self._session and self._debuggers:
+                bundle.write_file(folder, "lldb.log", self._debuggers.log())
                 bundle.write_file(folder, "lldb-server.log", self._session.servers.log())
             if not isinstance(self._plan.subject, Running):
                 from remote.scenario_text import bundle_scenario

@@ -17,7 +17,7 @@ from remote.runs.bundle_writer import BundleWriter
 from remote.runs.strategy import Strategy
 from remote.runs.trial import Trial
 from remote.supervisor.cancel import Cancel, Cancelled
-from remote.supervisor.debugger import Debugger, DebuggerPool
+from remote.supervisor.debugger import DebuggerPool
 from remote.supervisor.failures import TransientAttachError
 from remote.supervisor.run import Run, SupervisedRun
 from remote.supervisor.session import DeviceSession
@@ -60,22 +60,19 @@ class JobRunner:
     def _run_all(self) -> None:
         plan = self._plan
         with self._cancel.interruptible():
-            debugger = self._debuggers.current()
+            self._debuggers.current()  # it starts while the device is set up
             session = DeviceSession(plan, self._progress, self._cleanup, self._debuggers.lldb)
-            self._bundle.open(session, debugger)
+            self._bundle.open(session, self._debuggers)
         hints = session.modules.hints
         for index, trial in enumerate(self._strategy.trials()):
             hints += {f"{glob.escape(name)}*" for name in self._strategy.libraries()} - set(hints)
             if index:
                 with self._cancel.interruptible():
-                    if debugger.stopped:  # with an attach that is now tried again
-                        debugger = self._debuggers.current()
-                        self._bundle.open(session, debugger)
                     session.debuggee = session.subject.begin()
-            if not self._run_once(trial, session, debugger):
+            if not self._run_once(trial, session):
                 return
 
-    def _run_once(self, trial: Trial, session: DeviceSession, debugger: Debugger) -> bool:
+    def _run_once(self, trial: Trial, session: DeviceSession) -> bool:
         """Run the process once. Return whether another run can follow."""
         plan, number, debuggee = self._plan, trial.number, session.debuggee
         logs: DeviceLogs | None = None
@@ -104,8 +101,8 @@ class JobRunner:
             self._progress(RunStarted(number, plan.runs))
         if trial.purpose:
             self._progress(Status(trial.purpose))
-        debugger.note(f"run {number or 'again'} {trial.purpose}")
-        parts = session, debugger, self._cancel, armed
+        self._debuggers.current().note(f"run {number or 'again'} {trial.purpose}")
+        parts = session, self._debuggers, self._cancel, armed
         run: Run = TreeRun(*parts, self._suspect) if debuggee.tree else SupervisedRun(*parts)
         run.on_captured = partial(self._bundle.save_core, trial)
         try:

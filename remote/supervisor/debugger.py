@@ -22,7 +22,7 @@ from remote.toolchain import HostLldb, find_lldb
 
 _NO_PROGRESS = "settings set show-progress false"  # it would draw over dbgctl's own
 _EXIT_SECONDS = 5
-_MOST_NOTES = 10_000
+_FIRST_NOTES, _LAST_NOTES = 2_000, 10_000  # of a long log; those between are dropped
 _LONGEST_LOG = 1 << 20
 
 
@@ -138,7 +138,7 @@ class Debugger:
     def note(self, text: str) -> None:
         """Add a timed line to the log."""
         self._log.append(f"[{time.monotonic() - self._started:8.3f}] {text}")
-        del self._log[1:-_MOST_NOTES]
+        del self._log[_FIRST_NOTES:-_LAST_NOTES]
 
     def log(self) -> str:
         """Return the steps of the job, and then whatever lldb printed."""
@@ -205,6 +205,10 @@ class DebuggerPool:
             interactive, group = self._plan.interactive, self._terminal_group
             self._started.append(Debugger(self.lldb, interactive=interactive, terminal_group=group))
         return self._started[-1]
+
+    def log(self) -> str:
+        """Return the logs of every lldb, oldest first."""
+        return "\n".join(debugger.log() for debugger in self._started)
 
     def close(self) -> None:
         """End every lldb."""

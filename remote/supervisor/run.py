@@ -27,10 +27,10 @@ from remote.progress import Prompt
 from remote.supervisor import failures
 from remote.supervisor.cancel import Cancel, Cancelled
 from remote.supervisor.child_notes import add_unwatched
-from remote.supervisor.debugger import Debugger, Disconnected
+from remote.supervisor.debugger import DebuggerPool, Disconnected
 from remote.supervisor.release import release, send_signal, wake
 from remote.supervisor.session import DeviceSession
-from remote.supervisor.watchdog import MissedExecError, Watchdog
+from remote.supervisor.watchdog import LostThreadError, Watchdog
 
 _POLL_SECONDS = 0.1
 _HALT_SECONDS = 3.0
@@ -53,7 +53,7 @@ class Run(ABC):
     def __init__(
         self,
         session: DeviceSession,
-        debugger: Debugger,
+        debuggers: DebuggerPool,
         cancel: Cancel,
         on_armed: Callable[[], None],
     ) -> None:
@@ -68,10 +68,10 @@ class Run(ABC):
         # Called while the process stands at its crash or timeout, with a way to begin its core.
         self.on_captured: Callable[[Run, Callable[[], CoreDump]], None] = lambda run, dump: None
         self._session = session
-        self._debugger = debugger
+        self._debuggers, self._debugger = debuggers, debuggers.current()
         self._cancel = cancel
         self._on_armed = on_armed
-        self._trace = debugger.note if os.environ.get("DBGCTL_TRACE") else None
+        self._trace = self._debugger.note if os.environ.get("DBGCTL_TRACE") else None
         self._finish_requests: list[DbgctlError | None] = []
 
     @abstractmethod
@@ -90,11 +90,11 @@ class SupervisedRun(Run):
     def __init__(
         self,
         session: DeviceSession,
-        debugger: Debugger,
+        debuggers: DebuggerPool,
         cancel: Cancel,
         on_armed: Callable[[], None],
     ) -> None:
-        super().__init__(session, debugger, cancel, on_armed)
+        super().__init__(session, debuggers, cancel, on_armed)
         self.until: Callable[[], bool] = lambda: False
         self._expected: list[messages.ModuleSpec] = []
         self._loaded = messages.LoadedModules(modules=[], deferred=[], maps="")
@@ -279,8 +279,11 @@ class SupervisedRun(Run):
         outcome = self.report["outcome"]
         if outcome == "exited":
             relay.await_ending()
-        if relay.state.ending is None and (outcome == "exited" or relay.lost):
+        if relay.state.ending is None and relay.lost:
             raise failures.lost_server(self._session.device)
+        if relay.state.ending is None and outcome == "exited":
+            self._session.device.check_link()
+            raise DbgctlError(f"lldb-server never told how process {self.pid} ended.", "Try again.")
         if outcome == "crashed":
             self.error = None
         elif outcome == "interrupted" and self._cancel.requested:
@@ -296,8 +299,8 @@ class SupervisedRun(Run):
         self.report.pop("exit_code", None)
         if isinstance(error, LinkError):
             relay.close()  # nothing would answer
-        elif isinstance(error, MissedExecError):
-            relay.abandon_after_exec()
+        elif isinstance(error, LostThreadError):
+            relay.abandon()
         if not self.prompted:
             files = None if isinstance(error, LinkError) else self._session.modules
             failures.add_uncaptured_fault(self.report, relay.state.stop, files)

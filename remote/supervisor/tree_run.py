@@ -8,27 +8,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from lldbscripts.linux.signals import signal_name
+from lldbscripts.linux.signals import SIGKILL, signal_name
 from lldbscripts.protocol.messages import RunRequest
 from lldbscripts.report.model import Report, new_report
 from remote.deploy.executable import is_shell
 from remote.deploy.server import RunningServer
 from remote.errors import DbgctlError, LinkError
 from remote.gdbremote.shared_server import SharedServer
+from remote.gdbremote.state import Ending
 from remote.gdbremote.tree import LaunchError, Lineage, Member, ProcessTree
 from remote.progress import Status
 from remote.supervisor import failures
 from remote.supervisor.cancel import Cancel, Cancelled
 from remote.supervisor.child_notes import death_notes
-from remote.supervisor.debugger import Debugger
+from remote.supervisor.debugger import DebuggerPool
 from remote.supervisor.run import Run, SupervisedRun
 from remote.supervisor.session import DeviceSession
-from remote.supervisor.watchdog import ExecWatch, LinkWatch
+from remote.supervisor.watchdog import LinkWatch, StallWatch
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2.0  # for children that outlive the program
 _HOLD_SECONDS = 5.0
 _MOST_PROBED = 8  # processes of one program in a run; lldb needs a moment for each
+_KILLED = Ending(signalled=True, number=SIGKILL)
 _UTILITIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/system/", "/apex/")
 
 
@@ -45,12 +47,12 @@ class TreeRun(Run):
     def __init__(
         self,
         session: DeviceSession,
-        debugger: Debugger,
+        debuggers: DebuggerPool,
         cancel: Cancel,
         on_armed: Callable[[], None],
         suspect: Suspect,
     ) -> None:
-        super().__init__(session, debugger, cancel, on_armed)
+        super().__init__(session, debuggers, cancel, on_armed)
         self._suspect = suspect
         self._probed: Counter[str] = Counter()
         self._deadline = self._grace = float("inf")
@@ -71,7 +73,7 @@ class TreeRun(Run):
 
     def _repeat(self, request: RunRequest) -> None:
         session = self._session
-        again = TreeRun(session, self._debugger, self._cancel, self._on_armed, self._suspect)
+        again = TreeRun(session, self._debuggers, self._cancel, self._on_armed, self._suspect)
         again.on_captured = self.on_captured
         try:
             session.subject.add_output(self.report)
@@ -122,7 +124,7 @@ class TreeRun(Run):
 
     def _follow(self, tree: ProcessTree, request: RunRequest) -> None:
         link = LinkWatch(self._session.device, tree.server)
-        execs = ExecWatch(self.debuggee.shell, tree.server, lambda: list(tree.server.running))
+        stalls = StallWatch(self.debuggee.shell, tree.server, lambda: list(tree.server.running))
 
         def wait() -> None:
             tree.changed.wait(_POLL_SECONDS)
@@ -130,7 +132,7 @@ class TreeRun(Run):
             if self._cancel.requested:
                 raise Cancelled
             link.check()
-            execs.check()
+            stalls.check()
 
         probed: Member | None = None  # lldb may hear of its end before the tree does
         while self.report["outcome"] == "exited" and not self.prompted:
@@ -139,7 +141,7 @@ class TreeRun(Run):
             lent = tree.lent
             if lent and lent is not probed and not lent.ending and not self._is_over(tree):
                 probed = lent
-                self._probe(tree, lent, request, execs)
+                self._probe(tree, lent, request, stalls)
             elif self._is_over(tree):
                 return None
             elif time.monotonic() > self._deadline:
@@ -156,12 +158,12 @@ class TreeRun(Run):
         return not tree.alive or time.monotonic() > self._grace
 
     def _probe(
-        self, tree: ProcessTree, member: Member, request: RunRequest, execs: ExecWatch
+        self, tree: ProcessTree, member: Member, request: RunRequest, stalls: StallWatch
     ) -> None:
         """Debug a process from its start, until it ends or something else ends the run."""
 
         def elsewhere() -> bool:
-            execs.check()
+            stalls.check()
             return tree.crashed is not None or self._is_over(tree)
 
         self._probed[member.executable] += 1
@@ -171,6 +173,8 @@ class TreeRun(Run):
             else {}
         )
         run = self._debug(tree, member, {**request, **left}, elsewhere)  # type: ignore[typeddict-item]
+        if run.error and not run.report["crashes"] and member.ending == _KILLED:
+            return  # that is why lldb failed, and scripts do it on purpose
         if run.report["outcome"] in ("exited", "killed", "detached") and not run.prompted:
             run.report["outcome"] = "exited"
             run.report.pop("killed_by", None)
@@ -203,7 +207,7 @@ class TreeRun(Run):
             self.pid = member.pid
             self._on_armed()
 
-        run = SupervisedRun(self._session, self._debugger, self._cancel, armed)
+        run = SupervisedRun(self._session, self._debuggers, self._cancel, armed)
         executable = PurePosixPath(member.executable)
         run.debuggee = replace(self.debuggee, executable=executable, launch=None, pid=member.pid)
         run.until, run.on_captured = until, self.on_captured

@@ -1,4 +1,4 @@
-"""Notices a link that has gone silent, an lldb that hangs, and an exec that was missed."""
+"""Notices a silent link, an lldb that hangs, and a thread that the server has lost."""
 
 from __future__ import annotations
 
@@ -19,8 +19,16 @@ _UNSTARTED_LLDB_SECONDS = 60.0
 _SILENT_SERVER_SECONDS = 30.0
 _IDLE_LLDB_SECONDS = 300.0  # indexing gigabytes of debug info takes minutes
 _LONGEST_TICK = 0.2
-_EXEC_SECONDS = 2.0
+_STALL_SECONDS = 2.0
 _STATE, _THREADS, _STOP_CODE = 0, 17, 49  # in /proc/PID/stat, counted from after the name
+# A paragraph for each process. Its threads are read only if the main one has ended.
+_STAT_LINES = """for pid in {pids}; do
+  read -r line </proc/$pid/stat && echo "$line"
+  case $line in *") Z "*)
+    for stat in /proc/$pid/task/*/stat; do read -r line <$stat && echo "$line"; done
+  esac
+  echo
+done"""
 
 
 class Server(Protocol):
@@ -29,8 +37,8 @@ class Server(Protocol):
     last_heard: float
 
 
-class MissedExecError(DbgctlError):
-    """lldb-server has lost track of a process, which stands still at the start of a new program."""
+class LostThreadError(DbgctlError):
+    """lldb-server has lost track of a process, which stands still at an exec or at its end."""
 
 
 class Silence:
@@ -68,11 +76,12 @@ class LinkWatch:
             self._checked = time.monotonic()
 
 
-class ExecWatch:
+class StallWatch:
     """Looks for a process that should run, and stands in a stop that the server keeps to itself.
 
-    lldb-server forgets a main thread that ends, as it does when another thread calls exec. The
-    new program has that thread's id, so its stop is dropped (NativeProcessLinux.cpp).
+    lldb-server drops the stops of a thread that it does not know (NativeProcessLinux.cpp). It
+    forgets a main thread that ends, and after an exec by another thread the new program has that
+    id. And it never hears of a thread that is born just as its process ends.
     """
 
     def __init__(self, shell: Shell, server: Server, running: Callable[[], list[int]]) -> None:
@@ -80,36 +89,54 @@ class ExecWatch:
         self._server = server
         self._running = running
         self._looked = time.monotonic()
-        # Each stat line, with when the server last spoke. A process that takes signal after signal
-        # is often in such a stop too, but its CPU time grows.
-        self._stuck: set[tuple[str, float]] = set()
-        self._missed: int | None = None
+        # Each process's stat lines, with when the server last spoke. A process that takes signal
+        # after signal is often in such a stop too, but its CPU time grows.
+        self._stuck: set[tuple[tuple[str, ...], float]] = set()
+        self._error: LostThreadError | None = None
 
     def check(self) -> None:
-        """Look, in the background, if the server has been quiet. Raises MissedExecError."""
-        if self._missed:
-            raise MissedExecError(
-                f"process {self._missed} called exec from a thread other than its first, and "
-                "lldb-server cannot follow that.",
-                "Debug the program that it starts by itself, or attach to it once it runs.",
-            )
-        if time.monotonic() - max(self._server.last_heard, self._looked) > _EXEC_SECONDS:
+        """Look, in the background, if the server has been quiet. Raises LostThreadError."""
+        if self._error:
+            raise self._error
+        if time.monotonic() - max(self._server.last_heard, self._looked) > _STALL_SECONDS:
             self._looked = time.monotonic()
             threading.Thread(target=self._look, daemon=True).start()
 
     def _look(self) -> None:
         heard, stuck = self._server.last_heard, set()
-        files = " ".join(f"/proc/{pid}/stat" for pid in self._running())
-        script = f'for f in {files}; do read -r line <$f && echo "$line"; done'
+        pids = " ".join(map(str, self._running()))
         with suppress(DbgctlError):
-            for line in self._shell.run(script).text.splitlines() if files else ():
-                fields = line.rpartition(") ")[2].split() + [""] * _STOP_CODE
-                # The code is 0 once the tracer has collected the stop.
-                if (fields[_STATE], fields[_THREADS], fields[_STOP_CODE]) == ("t", "1", "0"):
-                    stuck.add((line, heard))
-        still = (int(line.split()[0]) for line, _ in stuck & self._stuck)
-        self._missed = next(still, self._missed)
+            listing = self._shell.run(_STAT_LINES.format(pids=pids)).text if pids else ""
+            processes = (tuple(part.strip().splitlines()) for part in listing.split("\n\n"))
+            stuck = {(lines, heard) for lines in processes if _is_stuck(lines)}
+        for lines, _ in stuck & self._stuck:
+            self._error = _lost_thread(lines[0])
         self._stuck = stuck
+
+
+def _stat_fields(line: str) -> list[str]:
+    return line.rpartition(") ")[2].split() + [""] * (_STOP_CODE + 1)
+
+
+def _is_stuck(lines: tuple[str, ...]) -> bool:
+    """Return whether each living thread of a process is in a stop that has been collected."""
+    living = [fields for fields in map(_stat_fields, lines) if fields[_STATE] != "Z"]
+    whole = len(lines) > 1 or all(fields[_THREADS] == "1" for fields in living)
+    return whole and {(fields[_STATE], fields[_STOP_CODE]) for fields in living} == {("t", "0")}
+
+
+def _lost_thread(stat: str) -> LostThreadError:
+    pid = stat.split()[0]
+    if _stat_fields(stat)[_STATE] == "Z":
+        return LostThreadError(
+            f"process {pid} ended while it was starting a thread, which lldb-server then lost.",
+            "That is a race in lldb-server. Try again.",
+        )
+    return LostThreadError(
+        f"process {pid} called exec from a thread other than its first, and "
+        "lldb-server cannot follow that.",
+        "Debug the program that it starts by itself, or attach to it once it runs.",
+    )
 
 
 class Watchdog:
@@ -120,7 +147,7 @@ class Watchdog:
         self._relay = relay
         self._link = LinkWatch(device, relay)
         state = relay.state
-        self._execs = ExecWatch(
+        self._stalls = StallWatch(
             shell, relay, lambda: [state.pid] if state.pid and state.running else []
         )
         self._messages = 0
@@ -134,7 +161,7 @@ class Watchdog:
         """Check the link and the process, and lldb and lldb-server unless there is a prompt."""
         self._link.check()
         self._relay.hasten_stop()
-        self._execs.check()
+        self._stalls.check()
         if at_prompt:
             return
         state, last_heard = self._relay.state, self._debugger.last_heard

@@ -67,6 +67,19 @@ def test_a_crash_beside_a_process_that_lldb_is_busy_with(scene, script, each_lld
     assert "qfThreadInfo'" not in after_stops
 
 
+@pytest.mark.parametrize("delay", [0.05, 0.15, 0.3])  # before, and perhaps during, lldb's attach
+@pytest.mark.parametrize("then", ["./runner abort", "true"])
+def test_a_child_that_is_killed_as_lldb_takes_it(scene, script, delay, then):
+    command = script(f"./runner wait never & sleep {delay}; kill -KILL $!; wait; {then}")
+
+    result = scene.launch("--runs", 1, *PROBE, "--", command).finish()
+
+    assert result.status == (then != "true"), result
+    assert "error" not in scene.report()
+    if result.status:
+        assert_caught(scene.report(), "SIGABRT")
+
+
 def test_a_crash_under_a_pushed_script_on_the_phone(dbgctl, phone, build, tmp_path):
     (tmp_path / "run.sh").write_text("#!/system/bin/sh\n./endings fault | cat\n")
     files = ("--file", build("failures/endings.c", "arm64"))
