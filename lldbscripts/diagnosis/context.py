@@ -42,6 +42,7 @@ class Runtime:
     file: str = ""  # of a user's pack; the loader sets it
     causes: Sequence[KnownCause] = ()
     errors: ErrorFormat | None = None  # for pasted text; `error_log` serves by default
+    marks: Sequence[str] = ()  # functions whose presence makes a library this runtime
 
 
 class RuleContext:

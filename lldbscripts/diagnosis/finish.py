@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import cast
 
 from ..linux.maps import NULL_PAGE
@@ -15,13 +17,14 @@ from .causes.match import broad_causes
 from .causes.unknown import unknown_error
 from .context import Rule, RuleContext, Runtime
 from .finding import LastResort, checked
-from .guard import failure_text, time_limit
+from .guard import failure_text, in_a_thread
 from .owners import fit_to_stack
 from .ranking import add_last_resort, is_unexplained, merge, rank
 from .rules import RULES
 
 _VARIANTS_OF_A_GROUP = 4
 _GENERIC = Runtime("")
+_timed_out: dict[str, tuple[Rule, BaseException]] = {}  # by pack's file; its rules run no more
 
 
 def finish_report(report: Report, packs: Sequence[Runtime], rules: Sequence[Rule] = RULES) -> None:
@@ -35,9 +38,14 @@ def finish_report(report: Report, packs: Sequence[Runtime], rules: Sequence[Rule
     if report["source"] == "text" and groups:  # a log can hold one crash thousands of times
         report["groups"] = groups
         indexes = [index for group in groups for index in _examples(group, crashes)]
-    contexts = [RuleContext(report, index, packs) for index in indexes or [None]]
+    # Users' rules get a copy, which they are free to change.
+    spare = copy.deepcopy(report) if any(pack.file and pack.rules for pack in packs) else report
+    contexts = [
+        (RuleContext(report, index, packs), RuleContext(spare, index, packs))
+        for index in indexes or [None]
+    ]
     with contextlib.redirect_stdout(sys.stderr):  # a pack's print() must not spoil --json
-        report["findings"] = [found for ctx in contexts for found in _judge(ctx, rules)]
+        report["findings"] = [found for pair in contexts for found in _judge(*pair, rules)]
 
 
 def fullest(indexes: Iterable[int], crashes: list[Crash]) -> int:
@@ -66,10 +74,13 @@ def _variant(crash: Crash) -> object:
     return crash.get("signal"), crash.get("code"), is_null, re.sub(r"0x\w+|\d+", "", said)
 
 
-def _judge(ctx: RuleContext, rules: Sequence[Rule]) -> list[Finding]:
-    owned = [(_GENERIC, rule) for rule in rules]
-    owned += [(pack, rule) for pack in ctx.packs for rule in pack.rules]
-    results = [found for pack, rule in owned for found in _apply(pack, rule, ctx)]
+def _judge(ctx: RuleContext, spare: RuleContext, rules: Sequence[Rule]) -> list[Finding]:
+    results = [found for rule in rules for found in _apply(_GENERIC, rule, ctx)]
+    for pack in ctx.packs:
+        if pack.file:
+            results += _apply_users(pack, spare, ctx.report)
+        else:
+            results += [found for rule in pack.rules for found in _apply(pack, rule, ctx)]
     findings = merge(results, ctx.live)
     for found in findings:
         if "source" not in found:  # a known cause has advice of its own
@@ -92,14 +103,38 @@ def _fit_to_report(ctx: RuleContext, found: Finding) -> None:
         found.setdefault("command", ctx.live_command())
 
 
+def _run(rule: Rule, ctx: RuleContext) -> list[Finding]:
+    return checked(rule(ctx))
+
+
 def _apply(pack: Runtime, rule: Rule, ctx: RuleContext) -> list[Finding]:
     try:
-        with time_limit() if pack.file else contextlib.nullcontext():
-            return checked(rule(ctx))
-    except (Exception, SystemExit) as error:  # noqa: BLE001 - no rule may cost captured evidence
-        name = getattr(rule, "__name__", repr(rule)) + (pack.name and f" of the pack {pack.name}")
-        note = f"The rule {name} failed and was skipped: {failure_text(error)}"
-        notes = ctx.report.setdefault("notes", [])
-        if note not in notes:
-            notes.append(note)
+        return _run(rule, ctx)
+    except Exception as error:  # noqa: BLE001 - no rule may cost captured evidence
+        _note_failure(ctx.report, pack, rule, error)
         return []
+
+
+def _apply_users(pack: Runtime, spare: RuleContext, report: Report) -> list[Finding]:
+    results: list[Finding] = []
+    for rule in pack.rules:
+        if pack.file in _timed_out:
+            break
+        outcome = in_a_thread(partial(_run, rule, spare))
+        if isinstance(outcome, TimeoutError):
+            _timed_out[pack.file] = rule, outcome
+        elif isinstance(outcome, BaseException):
+            _note_failure(report, pack, rule, outcome)
+        else:
+            results += outcome
+    if pack.file in _timed_out:
+        _note_failure(report, pack, *_timed_out[pack.file])
+    return results
+
+
+def _note_failure(report: Report, pack: Runtime, rule: Rule, error: BaseException) -> None:
+    name = getattr(rule, "__name__", repr(rule)) + (pack.name and f" of the pack {pack.name}")
+    note = f"The rule {name} failed and was skipped: {failure_text(error)}"
+    notes = report.setdefault("notes", [])
+    if note not in notes:
+        notes.append(note)

@@ -1,17 +1,26 @@
-"""Running a user's pack, which may raise or never return."""
+"""Guards against a user's pack, which may declare the wrong things, raise or never return."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import queue
+import re
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, Callable, TypeVar
 
 PACK_MODULE = "dbgctl_pack_"  # how the module of each user's pack is named
 _MOST_SECONDS = 10
+_TOO_LONG = f"it ran for over {_MOST_SECONDS} s"
+_BRACKETS = re.compile(r"\[[^\[\]]*\]")
+_ALSO_FIT = {"float": "int", "bool": "int", "tuple": "list", "Rule": "Callable", "None": "NoneType"}
+
+Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
@@ -20,15 +29,60 @@ def time_limit() -> Iterator[None]:
     deadline, previous = time.monotonic() + _MOST_SECONDS, sys.gettrace()
 
     def trace(frame: FrameType, event: str, argument: object) -> Any:
-        if event == "line" and time.monotonic() > deadline:
-            raise TimeoutError(f"it ran for over {_MOST_SECONDS} s")
-        return trace if _in_pack(frame) else None
+        if not _in_pack(frame):
+            return None
+        frame.f_trace_opcodes = True  # `while True: pass` never starts a new line
+        if event in ("line", "opcode") and time.monotonic() > deadline:
+            raise TimeoutError(_TOO_LONG)
+        return trace
 
     sys.settrace(trace)
     try:
         yield
     finally:
         sys.settrace(previous)
+
+
+def in_a_thread(work: Callable[[], Result]) -> Result | BaseException:
+    """Return what the work returns or raises. Work that blocks is left behind."""
+    outcome: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            with time_limit():
+                outcome.put(work())
+        except BaseException as error:  # noqa: BLE001 - Ctrl-C goes to the main thread
+            outcome.put(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.get(timeout=_MOST_SECONDS + 1)
+    except queue.Empty:
+        return TimeoutError(_TOO_LONG)
+
+
+def is_declared_by_a_user() -> bool:
+    """Return, to a dataclass's `__post_init__`, whether a user's pack is making the object."""
+    return _in_pack(sys._getframe(3))
+
+
+def check_fields(declared: Any) -> None:
+    """Raise TypeError for a dataclass's wrong field, while the user's line is on the stack."""
+    for field in dataclasses.fields(declared):
+        value = getattr(declared, field.name)
+        if not _fits(value, str(field.type)):
+            raise TypeError(f"{field.name} must be {field.type}, and is {value!r}")
+
+
+def _fits(value: object, hint: str) -> bool:
+    if hint.startswith("Sequence[") and isinstance(value, (list, tuple)):
+        return all(_fits(each, hint.removeprefix("Sequence[").split("]")[0]) for each in value)
+    while "]" in hint:
+        hint = _BRACKETS.sub("", hint)
+    allowed = set(re.findall(r"\w+", hint.partition("[")[0]))
+    allowed |= {_ALSO_FIT[name] for name in allowed if name in _ALSO_FIT}
+    kinds = {kind.__name__ for kind in type(value).__mro__}
+    return bool(allowed & kinds) or ("Callable" in allowed and callable(value))
 
 
 def failure_text(error: BaseException, own_line: bool = False) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -62,8 +61,9 @@ def load_packs(
     for file in dict.fromkeys(Path(os.path.realpath(file)) for file in files):
         try:
             pack = _load(file)
-            if any(pack.name == other.name for other in (*own, *PACKS)):
-                raise PackError(f"cannot load the pack {file}: another is named {pack.name!r}.")
+            for other in (other for other in (*own, *PACKS) if other.name == pack.name):
+                taken = f"another is named {pack.name!r} ({other.file or 'shipped with dbgctl'})"
+                raise PackError(f"cannot load the pack {file}: {taken}.")
         except PackError as error:
             if skip is None:
                 raise
@@ -116,10 +116,4 @@ def _load(file: Path) -> Pack:
     pack = getattr(module, "PACK", None)
     if not isinstance(pack, Pack):
         raise PackError(f"{cannot}: it must define PACK = Pack(...), with Pack from dbgctl_api.")
-    for cause in pack.causes:
-        try:
-            for signs in cause.signs:
-                signs.check()
-        except (re.error, TypeError) as error:
-            raise PackError(f"{cannot}: a pattern of {cause.name} is wrong: {error}.") from error
     return pack

@@ -178,7 +178,9 @@ class Engine:
             with time_limit() if users else nullcontext():
                 if isgenerator(step(argument)):
                     raise TypeError("only a rule may yield")
-        except (Exception, SystemExit) as error:  # noqa: BLE001
+        except BaseException as error:
+            if not (users or isinstance(error, Exception)):
+                raise
             if users and isinstance(error, TimeoutError):
                 self.run.timed_out.add(pack)
             who = f"The pack {pack}" if pack else "dbgctl"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Callable
 
 from ..arch.abi import low32
+from ..diagnosis.guard import check_fields
 
 if TYPE_CHECKING:
     from ..process.inferior import Inferior
@@ -33,6 +34,9 @@ class Function:
     shared: bool = False  # of a `destroy`: the objects that need this one keep it alive
     sret: bool = False  # it returns a class, whose address most CPUs pass before argument 1
 
+    def __post_init__(self) -> None:
+        check_fields(self)
+
 
 @dataclass(frozen=True)
 class ObjectType:
@@ -52,8 +56,7 @@ class ObjectType:
     holds: Callable[[Inferior, int], Iterable[int]] | None = None
 
     def __post_init__(self) -> None:
-        if not all(isinstance(each, Function) for each in self.functions):
-            raise TypeError("create, use and destroy must be lists of Function")
+        check_fields(self)
         if any(callable(each.handle) for each in (*self.use, *self.destroy)):
             raise TypeError("the handle of a use or a destroy must be an argument's number")
 

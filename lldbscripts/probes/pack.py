@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Callable
 
-from ..diagnosis.causes.entry import KnownCause
 from ..diagnosis.context import Runtime
+from ..diagnosis.guard import check_fields
 from ..helpers.references import functions_with_text
 from .objects import ObjectType
 
@@ -60,7 +60,7 @@ class ProbeDef:
     missing: str = ""  # why it may not resolve although its runtime is loaded, and the remedy
 
     def __post_init__(self) -> None:
-        _check_fields(self)
+        check_fields(self)
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,7 @@ class KeptPointer:
 class Pack(Runtime):
     """One runtime: how to know it, what to watch, what to read at a crash, and what it means."""
 
-    marks: Sequence[str] = ()  # functions whose presence makes a library this runtime
-    literals: Sequence[str] = ()  # strings that do the same, where it is linked in and stripped
+    literals: Sequence[str] = ()  # strings that serve as `marks`, where it is stripped
     prefixes: Sequence[str] = ()  # how its functions' names start; a stack folds their frames
     probes: Sequence[ProbeDef] = ()
     objects: Sequence[ObjectType] = ()
@@ -94,7 +93,9 @@ class Pack(Runtime):
     env: Sequence[str] = ()  # the environment variables that a report shows
 
     def __post_init__(self) -> None:
-        _check_fields(self)
+        check_fields(self)
+        if not self.name:
+            raise ValueError("a pack needs a name")
         re.compile(self.fatal_log), re.compile(self.error_log)
 
     @property
@@ -103,25 +104,3 @@ class Pack(Runtime):
         declared = dict.fromkeys(each.at for kind in self.objects for each in kind.functions)
         probed = {probe.at for probe in self.probes}
         return [*self.probes, *(ProbeDef(at) for at in declared if at not in probed)]
-
-
-_TYPES: dict[str, Any] = {
-    "str": str, "int": int, "float": (int, float), "Finder": Finder, "ProbeDef": ProbeDef,
-    "KeptPointer": KeptPointer, "Callable": Callable, "Rule": Callable, "KnownCause": KnownCause,
-    "ObjectType": ObjectType,
-}  # fmt: skip
-
-
-def _check_fields(declared: Pack | ProbeDef) -> None:
-    """Raise TypeError for a field of the wrong type, while the user's line is on the stack."""
-    for field in fields(declared):
-        value, hint = getattr(declared, field.name), str(field.type)
-        kind = _TYPES.get(re.findall(r"\w+", hint.removeprefix("Sequence"))[0], object)
-        if value is None and hint.endswith("| None"):
-            continue
-        if not hint.startswith("Sequence"):
-            fits = isinstance(value, kind)
-        else:
-            fits = isinstance(value, (list, tuple)) and all(isinstance(v, kind) for v in value)
-        if not fits:
-            raise TypeError(f"{field.name} must be {hint}, and is {value!r}")

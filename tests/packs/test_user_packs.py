@@ -11,7 +11,7 @@ from tests.report.schema import validate
 
 pytestmark = pytest.mark.slow
 
-HEAD = "import sys\nfrom dbgctl_api import Pack, ProbeDef, finding\n"
+HEAD = "import sys\nfrom dbgctl_api import Function, Pack, ProbeDef, Signs, finding\n"
 CRASH_TEXT = CHECKOUT / "tests/triage/own_cases/issue-guard-page.txt"
 UNRULY = f"""{HEAD}print("loading")
 def hit(call):
@@ -25,7 +25,9 @@ def junk(ctx):
     print("judging")
     yield "a sentence"
 def raises(ctx):
-    return 1 / 0
+    ctx.frames[0]["function"] = "other"
+    ctx.crash.clear()
+    raise KeyboardInterrupt
 probe = ProbeDef("mylib_reserve", hit)
 PACK = Pack("unruly", probes=[probe], inspect=inspect, rules=[junk, raises])
 """
@@ -108,12 +110,36 @@ def test_one_that_raises_is_noted_and_costs_nothing_else(dbgctl, program, pack):
 
 def test_one_that_loops_at_a_hit_is_stopped(dbgctl, program, pack):
     probe = "ProbeDef('mylib_reserve', hit)"
-    pack.write_text(f"{HEAD}def hit(call):\n  while call: pass\nPACK = Pack('a', probes=[{probe}])")
+    pack.write_text(f"{HEAD}def hit(call):\n  while True: pass\nPACK = Pack('a', probes=[{probe}])")
 
     result = dbgctl("run-until-crash", "--pack", pack, "--", program, 8192, "x", device="local")
 
     assert result.report["findings"][0]["kind"] == "null-dereference", result
     assert f"ran for over 10 s') at {pack}:4" in result.report["notes"][0]
+
+
+def test_an_interrupt_that_one_raises_at_a_hit_is_noted(dbgctl, program, pack):
+    probe = "ProbeDef('mylib_reserve', hit)"
+    pack.write_text(
+        f"{HEAD}def hit(_): raise KeyboardInterrupt\nPACK = Pack('a', probes=[{probe}])"
+    )
+
+    result = dbgctl("run-until-crash", "--pack", pack, "--", program, 8192, "x", device="local")
+
+    assert f"KeyboardInterrupt() at {pack}:3" in result.report["notes"][0], result
+
+
+def test_a_rule_that_blocks_is_left_behind_and_not_run_again(dbgctl, program, pack):
+    rule = "def stuck(ctx):\n  open(__file__ + '.calls', 'a').write('x')\n  time.sleep(3600)"
+    pack.write_text(f"{HEAD}import time\n{rule}\nPACK = Pack('a', rules=[stuck])")
+
+    result = dbgctl("run-until-crash", "--pack", pack, "--", program, 8192, "x", device="local")
+
+    assert result.report["findings"][0]["kind"] == "null-dereference", result
+    (note,) = result.report["notes"]
+    assert "stuck of the pack a" in note
+    assert "ran for over 10 s" in note
+    assert pack.with_suffix(".py.calls").read_text() == "x"
 
 
 @pytest.mark.parametrize(
@@ -124,6 +150,11 @@ def test_one_that_loops_at_a_hit_is_stopped(dbgctl, program, pack):
         ("PACK = Pack('a', marks='f')", "marks must be"),
         ("PACK = Pack('a', probes=['f'])", "at {pack}:3"),
         ("PACK = Pack('a', fatal_log='(')", "at {pack}:3"),
+        ("PACK = Pack('a', errors='x')", "errors must be"),
+        ("PACK = Pack('')", "needs a name') at {pack}:3"),
+        ("Function('f', buffer=1)", "buffer must be"),
+        ("Signs(top='(')", "'(' of top is wrong"),
+        ("import re; Signs(log=re.compile('x'))", "must be a string"),
         ("sys.exit(0)", "SystemExit(0) at {pack}:3"),
         ("pack = 1", "must define PACK"),
         ("PACK = Pack('xnnpack')", "another is named 'xnnpack'"),

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Literal
 
+from ..guard import check_fields, is_declared_by_a_user
+
 #: `{name}` or `{name:fallback}` in a cause or its advice quotes a sign's group `(?P<name>...)`.
 QUOTE = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
 
@@ -37,19 +39,20 @@ class Signs:
             raise ValueError("a known cause is likely or possible")
         if not any(self.patterns(each.name) for each in fields(self) if each.name != "unless"):
             raise ValueError("Signs needs at least one pattern")
+        if is_declared_by_a_user():  # compiling all the shipped ones takes too long
+            self.check()
 
     def check(self) -> None:
-        """Raise re.error or TypeError for a bad pattern. Matching compiles only what it needs."""
+        """Raise ValueError for a bad pattern."""
         for each in fields(self):
-            for pattern in self.patterns(each.name):
-                re.compile(pattern)
+            _check_patterns(each.name, self.patterns(each.name))
 
     def patterns(self, sign: str) -> Sequence[str]:
         """Return the choices of one sign; none if it is not set, or is no pattern."""
         value = getattr(self, sign)
         if not value or sign in ("null", "confidence"):
             return ()
-        return (value,) if isinstance(value, str) else tuple(value)
+        return tuple(value) if isinstance(value, (list, tuple)) else (value,)
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,9 @@ class ErrorFormat:
     harmless: str = ""  # a pattern for those of `lines` that a healthy run logs too
 
     def __post_init__(self) -> None:
-        if isinstance(self.lines, str) or isinstance(self.codes, str):
-            raise TypeError("lines and codes must be lists of patterns")
+        check_fields(self)
+        if is_declared_by_a_user():
+            _check_patterns("ErrorFormat", [*self.lines, *self.codes, self.harmless])
 
     def status(self, line: str) -> tuple[str, str] | None:
         """Return the status that a line states, spelled out, and the advice for it."""
@@ -115,3 +119,13 @@ def tagged(tag: str, levels: str = "EF") -> str:
     """Return a pattern for a log tag's errors. The lines before a dump have lost their level."""
     trouble = r"(?i:\b(error|fail(ed|ure)?|invalid|unable|cannot|can't)\b)"
     return rf"^[EF] (?:{tag}): |^(?:[{levels}] )?(?:{tag}): .*{trouble}"
+
+
+def _check_patterns(field: str, patterns: Sequence[object]) -> None:
+    for pattern in patterns:
+        if not isinstance(pattern, str):
+            raise TypeError(f"a pattern of {field} must be a string, and is {pattern!r}")
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"the pattern {pattern!r} of {field} is wrong: {error}") from error
