@@ -9,16 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from .arch.abi import low32
 from .diagnosis.causes.entry import ErrorFormat, KnownCause, Signs, Status, tagged
+from .diagnosis.causes.logs import as_cause, as_logged_cause
 from .diagnosis.causes.models import closed_while_running
 from .diagnosis.context import RuleContext, frame_matches
-from .diagnosis.failures import (
-    as_cause,
-    as_logged_cause,
-    called_from,
-    failed_calls,
-    returned_errors,
-    runtime_error,
-)  # fmt: skip
+from .diagnosis.failures import called_from, failed_calls, returned_errors, runtime_error
 from .diagnosis.finding import addendum, finding
 from .diagnosis.last_words import aborted, last_words
 from .diagnosis.rules.lifetimes import is_misused

@@ -5,43 +5,15 @@ A probe marks a call that returned an error by noting `failed`, with the error i
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 
 from ..report.model import Confidence, Finding, Hit
-from .authors import is_memory_error
+from .causes.logs import as_cause
 from .context import RuleContext
 from .finding import addendum, finding
-from .last_words import aborted, last_words
+from .last_words import aborted
 from .rules.lifetimes import is_misused
 from .wording import place
-
-
-def as_cause(ctx: RuleContext) -> Confidence:
-    """Return the confidence for a failure that was seen, and that the program lived past.
-
-    Runners abort on an error. Any other crash that follows one may have a cause of its own.
-    """
-    gave_up = aborted(ctx) and not is_memory_error(last_words(ctx))
-    return ctx.seen if ctx.crash is None or gave_up else "possible"
-
-
-def as_logged_cause(ctx: RuleContext, pack: str) -> Confidence | None:
-    """Return the confidence for a failure that only a line of output tells of; None to ignore it.
-
-    A child may have written the line, or the program may have passed it on.
-    """
-    if not ctx.live or _is_loaded(ctx, pack):
-        return "possible" if as_cause(ctx) == "possible" else "likely"
-    return "possible" if aborted(ctx) or ctx.report.get("exit_code") else None
-
-
-def _is_loaded(ctx: RuleContext, pack: str) -> bool:
-    probes, modules = ctx.report.get("probes", []), ctx.report.get("modules", [])
-    armed = any(each.get("pack") == pack and each.get("state") == "armed" for each in probes)
-    fatal_log = next((each.fatal_log for each in ctx.packs if each.name == pack), "")
-    aborted_in_it = fatal_log and re.search(fatal_log, last_words(ctx))
-    return bool(armed or aborted_in_it or any(pack in each.get("runtimes", []) for each in modules))
 
 
 def failed_calls(ctx: RuleContext, probes: Iterable[str]) -> list[Hit]:

@@ -52,6 +52,20 @@ def test_a_live_run(keys, output, kinds):
     assert all(found["confidence"] != "proven" for found in findings if "known_cause" in found)
 
 
+@pytest.mark.parametrize(
+    ("keys", "stream", "confidences"),
+    [
+        ({"crashes": [NULL]}, "stderr", []),
+        ({"crashes": [ABORT]}, "stderr", ["possible"]),
+        ({"crashes": [NULL], "modules": [{"runtimes": ["litert"]}]}, "stderr", ["likely"]),
+        ({"crashes": [NULL]}, "logcat", ["likely"]),
+    ],
+)
+def test_an_absent_runtimes_line_may_be_another_processes(keys, stream, confidences):
+    findings = live(keys, {stream: f"ERROR: {OLD}\n"})
+    assert [found["confidence"] for found in findings if "known_cause" in found] == confidences
+
+
 def test_what_was_read_from_the_process_stays_first_and_names_the_cause():
     read = {"instruction": {"base_register": "x0"}, "registers": {"x0": "0x0"}}
     first, second = live({"crashes": [NULL | read]}, {"stderr": ERROR})

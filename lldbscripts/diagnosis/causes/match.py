@@ -17,8 +17,10 @@ from ..wording import culprit, signal_line
 from . import apps, drivers, jni, libc, linker, models
 from .entry import QUOTE, KnownCause, Signs
 from .logs import (
+    as_logged_cause,
     dying_message,
     ended_outside_runtimes,
+    is_loaded,
     may_follow_an_error,
     might_follow_an_error,
     near_null,
@@ -100,6 +102,19 @@ def _entries(packs: Sequence[Runtime]) -> Iterator[KnownCause]:
         yield from table
 
 
+def _of_absent_runtimes(ctx: RuleContext) -> dict[int, str]:
+    """Return each cause whose lines another process may have written: its pack, by its id."""
+    if not (ctx.live and ctx.report.get("output", {}).keys() & {"stdout", "stderr"}):
+        return {}  # a logcat is of one process
+    absent = (pack for pack in ctx.packs if pack.marks and not is_loaded(ctx, pack.name))
+    return {
+        id(entry): pack.name
+        for pack in absent
+        for entry in pack.causes
+        if entry.kind != "bad-library"  # which is why it is absent
+    }
+
+
 class _Subject:
     """The text that each sign is searched in, with one name or line to a line."""
 
@@ -113,6 +128,7 @@ class _Subject:
         self._ctx = ctx
         self._after_an_error = may_follow_an_error(ctx)
         self._ended_elsewhere = ended_outside_runtimes(ctx)
+        self._absent = _of_absent_runtimes(ctx)
         self._said = "\n".join([message, *crash.get("causes", [])])
         self._texts = {
             "signal": f"{ctx.signal} {ctx.code}".strip(),
@@ -149,8 +165,12 @@ class _Subject:
             if signs.confidence == "possible" or not might_follow_an_error(self._ctx):
                 return None
             signs = replace(signs, confidence="possible")
-        if at >= 0 and self._ended_elsewhere and found.keys() <= {"log", "also"}:
-            signs = replace(signs, confidence="possible")
+        if at >= 0 and found.keys() <= {"log", "also"}:
+            absent = self._absent.get(id(entry))
+            if absent and as_logged_cause(self._ctx, absent) is None:
+                return None
+            if absent or self._ended_elsewhere:
+                signs = replace(signs, confidence="possible")
         line_start = self._texts["log"].rfind("\n", 0, at + len(self._said) + 1)
         return _Match(entry, signs, found, line_start if at >= 0 else -1)
 
