@@ -83,7 +83,7 @@ class DrivenRun:
         self.process = connect.start(self.target, self._events, self._request)
         connect.pass_routine_signals(self.process)
         self.host.refresh()
-        if "pid" in self._request:
+        if "pid" in self._request and not self._request.get("fresh"):
             self.session.engine.catch_up()
         self.session.engine.run.started = time.monotonic()
         if "timeout" in self._request:

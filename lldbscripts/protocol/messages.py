@@ -37,6 +37,7 @@ class RunRequest(TypedDict, total=False):
     launch: Launch
     pid: int
     owned: bool  # the pid is of a program that dbgctl has started, or of a child of that
+    fresh: bool  # that process stands at its program's first instruction
     faulted: bool  # that process already stands at its crash
     probes: list[ProbeSpec]
     packs: list[str]  # the user's files

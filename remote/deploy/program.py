@@ -67,6 +67,11 @@ class Staged:
         )
         return answer.text, answer.stderr.decode("utf-8", "replace")
 
+    def rename_output(self, old: str, new: str) -> None:
+        """Change the suffix of the files that hold standard output and error."""
+        files = map(quote, (self.stdout, self.stderr))
+        self._device.run("; ".join(f"mv -f {file}{old} {file}{new}" for file in files))
+
     def collect(self, bundle: Path) -> list[str]:
         """Pull the program's output into `bundle`. Return a sentence for each missing file."""
         problems = []

@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lldbscripts.linux.signals import CRASH_SIGNALS, survives
+from lldbscripts.linux.signals import CRASH_SIGNALS, SIGTRAP, survives
 from lldbscripts.protocol.messages import Launch
 from remote.devices.base import decode, encode
 from remote.gdbremote.packets import unescape
@@ -49,6 +49,8 @@ class Member:
     children: int = 0
     stop: bytes = b""  # the reply that told of its last stop
     ending: Ending | None = None
+    fatal: bytes = b""  # the stop, if it was at a fault that has no handler
+    handled: int | None = None  # a fault that went to its handler while lldb did not have it
 
     @property
     def name(self) -> str:
@@ -125,7 +127,8 @@ class ProcessTree:
             member.lineage = member.lineage._replace(execs=member.lineage.execs + 1)
             member.executable = self._executable(member.pid)
             return None if lent else self._offer(member)
-        if lent:
+        if lent:  # lldb may lose it to a kill before it has judged the stop
+            self._judge(member, {stop.signal} - {SIGTRAP})
             return None
         signals = {}
         for thread in self._threads(stop):
@@ -134,11 +137,13 @@ class ProcessTree:
                 self._forked(member, int(thread.fields[reason][1:].partition(b".")[0], 16))
             elif reason in (b"signal", b"breakpoint"):
                 signals[thread.tid] = thread.signal
-        if self._is_fatal(stop, set(signals.values())):
+        if self._judge(member, set(signals.values())):
             self.crashed = self.crashed or member
         elif member is self._awaited:
             self.lent = member
         else:
+            faults = (number for number in signals.values() if number in CRASH_SIGNALS)
+            member.handled = next(faults, member.handled)
             self.server.resume(stop.pid, stop.resume_with(signals) + b";c:p%x.-1" % stop.pid)
         return None
 
@@ -168,10 +173,14 @@ class ProcessTree:
         else:
             self.server.resume(member.pid, b"vCont;c:p%x.-1" % member.pid)
 
-    def _is_fatal(self, stop: Stop, signals: set[int]) -> bool:
+    def _judge(self, member: Member, signals: set[int]) -> bool:
+        """Return whether a stop may be fatal. It is kept as `fatal` only if that is certain."""
         faults = signals.intersection(CRASH_SIGNALS)
-        status = self._read(f"/proc/{stop.pid}/status") if faults else b""
-        return any(not survives(status, number) for number in faults)
+        status = self._read(f"/proc/{member.pid}/status") if faults else b""
+        fatal = any(not survives(status, number) for number in faults)
+        if fatal and status:
+            member.fatal = member.stop
+        return fatal
 
     def _read(self, path: str) -> bytes:
         (opened,) = self.server.ask([b"vFile:open:%s,0,0" % _hex(path)]) or [b""]

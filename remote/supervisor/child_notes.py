@@ -22,7 +22,7 @@ def death_notes(endings: dict[str, Ending]) -> list[str]:
                 f"Child process {child} exited with status {number}, as a shell does when its "
                 f"command dies of {signal_name(number - _BY_A_SHELL)}."
             )
-    more = [f"{len(notes) - _MOST_NAMED} more child processes died."] * (len(notes) > _MOST_NAMED)
+    more = [f"In all, {len(notes)} child processes died."] * (len(notes) > _MOST_NAMED)
     return notes[:_MOST_NAMED] + more
 
 

@@ -23,6 +23,7 @@ from remote.supervisor.debugger import Debugger, Disconnected
 from remote.supervisor.module_service import ModuleService
 from remote.supervisor.release import is_alive
 from remote.supervisor.session import DeviceSession
+from remote.supervisor.subjects import Debuggee
 from remote.toolchain.server import known_server_failure
 
 _AGAIN = "Start it again, or let dbgctl start it with run-until-crash."
@@ -37,11 +38,12 @@ class TransientAttachError(DbgctlError):
 def driver_error(
     message: Disconnected | Refused | Failed | BadPack,
     session: DeviceSession,
+    debuggee: Debuggee,
     lldb: Debugger,
     relay: Relay,
 ) -> DbgctlError:
     """Find out why the driver could not finish a run."""
-    debuggee, state = session.debuggee, relay.state
+    state = relay.state
     if isinstance(message, BadPack):
         remedy = "A pack also runs in lldb's own Python: import only the standard library."
         return UsageError(message.message, remedy)
@@ -124,8 +126,10 @@ def with_harm(error: DbgctlError | None, harm: str) -> DbgctlError:
     return DbgctlError(f"{error.message} {harm}", error.remedy)
 
 
-def add_uncaptured_fault(report: Report, stop: bytes, files: ModuleService | None) -> None:
-    """Add a fault that lldb had no time to capture. Without `files` the device is out of reach."""
+def add_uncaptured_fault(
+    report: Report, stop: bytes, files: ModuleService | None = None, *, fatal: bool = False
+) -> None:
+    """Add a fault that lldb had no time to capture. With `files`, find out if it is `fatal`."""
     found = _STOP.match(stop)
     if report["crashes"] or not found:
         return
@@ -136,9 +140,11 @@ def add_uncaptured_fault(report: Report, stop: bytes, files: ModuleService | Non
     text = bytes.fromhex(described[1].decode()).decode(errors="replace") if described else ""
     crash = parse_description(number, text).to_json()
     note = f"Thread {tid} had stopped with {crash['signal']}, but the capture was cut short."
-    report.setdefault("notes", []).append(note)
+    if note not in report.setdefault("notes", []):
+        report["notes"].append(note)
     with suppress(DbgctlError):
-        status = files.read(f"/proc/{pid}/status") if files else None
-        if status and not survives(status, number):  # a handler may make it routine, as ART's does
-            crash.update({"pid": pid, "tid": tid, "frames": [], "frame_count": 0})
-            report["crashes"], report["outcome"] = [crash], "crashed"
+        if files and (status := files.read(f"/proc/{pid}/status")):
+            fatal = not survives(status, number)  # a handler may make it routine, as ART's does
+    if fatal:
+        crash.update({"pid": pid, "tid": tid, "frames": [], "frame_count": 0})
+        report["crashes"], report["outcome"] = [crash], "crashed"

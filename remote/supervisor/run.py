@@ -207,7 +207,7 @@ class SupervisedRun(Run):
             case Disconnected() if self.prompted and debugger.exit_status() == 0:
                 return True
             case Disconnected() | messages.Refused() | messages.Failed() | messages.BadPack():
-                raise failures.driver_error(message, self._session, debugger, relay)
+                raise failures.driver_error(message, self._session, self.debuggee, debugger, relay)
             case messages.SaveCore():
                 self.report = message.report
                 with suppress(Cancelled):  # it ends only the core: the driver must still finish

@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from lldbscripts.linux.signals import SIGKILL, signal_name
+from lldbscripts.linux.signals import SIGABRT, SIGKILL, signal_name
 from lldbscripts.protocol.messages import RunRequest
 from lldbscripts.report.model import Report, new_report
 from remote.deploy.executable import is_shell
@@ -31,12 +32,13 @@ _GRACE_SECONDS = 2.0  # for children that outlive the program
 _HOLD_SECONDS = 5.0
 _MOST_PROBED = 8  # processes of one program in a run; lldb needs a moment for each
 _KILLED = Ending(signalled=True, number=SIGKILL)
+_CLEAN = Ending(signalled=False, number=0)
 _UTILITIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/system/", "/apex/")
 
 
 @dataclass
 class Suspect:
-    """The process that crashed with no probes in an earlier run of the job."""
+    """The process that crashed, or may have, without lldb in an earlier run of the job."""
 
     lineage: Lineage | None = None
 
@@ -57,11 +59,12 @@ class TreeRun(Run):
         self._probed: Counter[str] = Counter()
         self._deadline = self._grace = float("inf")
         self._unprobed = False  # the crash was in a process that had no probes
+        self._handled = False  # a handler may have hidden a fault in such a process
 
     def execute(self, server: RunningServer, request: RunRequest) -> Report:
-        """Make the run, and once more if that can add the probes' values to its crash."""
+        """Make the run, and once more if lldb would see more of a child from its start."""
         first = self._run_tree(server, request)
-        if self._unprobed and self._may_gain(first):
+        if self._may_gain(first):
             self._repeat(request)
         if self._unprobed and self.report["probes"]:
             self._note("The probes were not armed in this process before it crashed.")
@@ -69,27 +72,30 @@ class TreeRun(Run):
 
     def _may_gain(self, report: Report) -> bool:
         armed = any(probe["state"] == "armed" for probe in report["probes"])
-        return armed and not (self.prompted or self.error or self._cancel.requested)
+        unseen = self._handled or (self._unprobed and armed)
+        return unseen and not (self.prompted or self.error or self._cancel.requested)
 
     def _repeat(self, request: RunRequest) -> None:
         session = self._session
         again = TreeRun(session, self._debuggers, self._cancel, self._on_armed, self._suspect)
         again.on_captured = self.on_captured
-        try:
+        with suppress(Cancelled, DbgctlError):
             session.subject.add_output(self.report)
             self.report["modules"] = session.modules.describe(self.runtimes)
-            session.progress(Status("Running again, with the probes in the child that crashed"))
-            with self._cancel.interruptible():
-                session.subject.begin()
-            again._run_tree(session.servers.take(), request)
-        except (Cancelled, DbgctlError):
-            return
-        if again.report["crashes"] and not again._unprobed:
+            session.progress(Status("Running again, with lldb on the child that faulted"))
+            with session.subject.output_set_aside(lambda: self.report is again.report):
+                with self._cancel.interruptible():
+                    session.subject.begin()
+                again._run_tree(session.servers.take(), request)
+                self._take_if_better(again)
+
+    def _take_if_better(self, again: TreeRun) -> None:
+        if again.report["crashes"] and not (again._unprobed and self.report["crashes"]):
             self._take(again)
-            self._unprobed = False
-            self._note("The command ran twice: the first run showed which child crashes.")
+            self._unprobed = again._unprobed
+            self._note("The command ran twice: the first run showed which child faults.")
         else:
-            self._note("It did not crash there in a second run, whose output the bundle has.")
+            self._note("The command ran a second time, and that child did not crash.")
 
     def _run_tree(self, server: RunningServer, request: RunRequest) -> Report:
         with self._cancel.interruptible():
@@ -167,12 +173,10 @@ class TreeRun(Run):
             return tree.crashed is not None or self._is_over(tree)
 
         self._probed[member.executable] += 1
-        left = (
-            {"timeout": max(self._deadline - time.monotonic(), 0.001)}
-            if "timeout" in request
-            else {}
-        )
-        run = self._debug(tree, member, {**request, **left}, elsewhere)  # type: ignore[typeddict-item]
+        request = {**request, "fresh": member.lineage.execs > 0}
+        if "timeout" in request:
+            request["timeout"] = max(self._deadline - time.monotonic(), 0.001)
+        run = self._debug(tree, member, request, elsewhere)
         if run.error and not run.report["crashes"] and member.ending == _KILLED:
             return  # that is why lldb failed, and scripts do it on purpose
         if run.report["outcome"] in ("exited", "killed", "detached") and not run.prompted:
@@ -187,8 +191,11 @@ class TreeRun(Run):
         """Capture the crash of a process that lldb did not have."""
         run = self._debug(tree, member, {**request, "faulted": True}, lambda: False)
         self._take(run)
-        failures.add_uncaptured_fault(self.report, member.stop, self._session.modules)
+        failures.add_uncaptured_fault(self.report, member.stop)
         self._unprobed, self._suspect.lineage = True, member.lineage
+        # debuggerd's handler sends a fault again with its address, and others do not.
+        resent = any("fault_address" not in crash for crash in self.report["crashes"])
+        self._handled = resent and member.handled not in (None, SIGABRT)
 
     def _time_out(self, tree: ProcessTree, request: RunRequest, wait: Callable[[], None]) -> None:
         """Read the stacks of the youngest process, for which the others most likely wait."""
@@ -214,6 +221,11 @@ class TreeRun(Run):
         request = {**request, "pid": member.pid, "owned": True}
         del request["launch"]
         run.execute_on(lambda: tree.connect(member), None, request)
+        killed = member.ending == _KILLED
+        if killed or member is tree.crashed:
+            failures.add_uncaptured_fault(run.report, member.fatal, fatal=True)
+        if killed and run.report["crashes"] and not isinstance(run.error, LinkError):
+            run.error = None  # the kill is why a step failed, and a note tells of it
         if member is not tree.root and run.report["outcome"] in ("crashed", "timeout"):
             note = f"This is child process {member.pid} of the command: {member.executable}."
             run.report.setdefault("notes", []).append(note)
@@ -237,6 +249,7 @@ class TreeRun(Run):
         self._note(*death_notes({who: how for who, how in died.items() if how.signalled}))
         if self.report["outcome"] != "exited":
             return
+        self._doubt(list(tree.members.values()))
         ending = tree.root.ending
         if ending is None:  # the user has left the prompt
             self.report["outcome"] = "detached"
@@ -245,9 +258,24 @@ class TreeRun(Run):
         else:
             self.report["exit_code"] = ending.number
         if tree.alive and ending:
-            self.report["unwatched_children"] = len(tree.alive)
+            self._count_unwatched(len(tree.alive))
             names = ", ".join(sorted({member.name for member in tree.alive}))
             self._note(f"Still running when the command had ended, and then killed: {names}.")
+
+    def _doubt(self, members: list[Member]) -> None:
+        """Suspect a process whose handler may have hidden a crash, since it then ended badly."""
+        for member in members:
+            if member.handled and member.ending not in (None, _CLEAN):
+                self._handled, self._suspect.lineage = True, member.lineage
+                self._count_unwatched(1)
+                return self._note(
+                    f"Process {member.pid} ({member.name}) handled {signal_name(member.handled)} "
+                    "while lldb did not have it, and then did not end cleanly."
+                )
+        return None
+
+    def _count_unwatched(self, count: int) -> None:
+        self.report["unwatched_children"] = self.report.get("unwatched_children", 0) + count
 
     def _note(self, *notes: str) -> None:
         if notes:

@@ -11,6 +11,7 @@ from tests.failures.scene import hits, read_bundle
 pytestmark = pytest.mark.slow
 
 PROBE = ("--probe", "step n=arg1")
+LLDB_IS_BUSY = "./runner wait never >up & (until [ -s up ]; do sleep 1; done); rm up"
 
 
 @pytest.fixture
@@ -78,6 +79,58 @@ def test_a_child_that_is_killed_as_lldb_takes_it(scene, script, delay, then):
     assert "error" not in scene.report()
     if result.status:
         assert_caught(scene.report(), "SIGABRT")
+
+
+@pytest.mark.parametrize("first", [LLDB_IS_BUSY, "true"], ids=["beside another", "alone"])
+@pytest.mark.parametrize("delay", [0.02, 0.1, 0.3])
+def test_a_child_that_is_killed_at_its_crash(scene, script, first, delay):
+    stopped = "(until [ -s said ]; do sleep 0.01; done)"
+    command = script(
+        f"{first}; rm -f said; ./runner fault >said & {stopped}; sleep {delay}; kill -9 $!"
+    )
+
+    result = scene.launch("--runs", 1, "--", command).finish()
+
+    report = scene.report()
+    assert "error" not in report, result
+    # On a busy machine the kill can come before the fault, or before its stop is judged.
+    assert [crash["signal"] for crash in report["crashes"]] == ["SIGSEGV"] * result.status
+    assert result.status or "died of SIGKILL" in str(report["notes"])
+
+
+@pytest.mark.parametrize("handler", ["handler-exits", "handler-raises"])
+def test_a_handler_hides_no_crash_beside_another_process(scene, script, handler):
+    result = scene.launch("--runs", 1, "--", script(f"{LLDB_IS_BUSY}; ./runner {handler}; true"))
+
+    assert result.finish().status == 1
+    (crash,) = scene.report()["crashes"]
+    assert (crash["fault_address"], crash["frames"][0]["function"]) == ("0x10", "fault")
+
+
+@pytest.mark.parametrize(("ending", "status"), [("fault", 1), ("handler-exits", 0)])
+def test_a_healthy_second_run_replaces_nothing(scene, script, ending, status):
+    once = f"[ -e ran ] && how=status || how={ending}; touch ran"
+    command = script(f"{LLDB_IS_BUSY}; {once}; ./runner $how; true")
+
+    result = scene.launch("--runs", 1, *PROBE, "--", command).finish()
+
+    assert result.status == status, result
+    assert (scene.out / "stdout.txt").read_text() == f"{ending}\n"
+    assert "ran a second time" in str(scene.report()["notes"])
+    assert "No crash" not in result.stdout
+
+
+@pytest.mark.parametrize(("ending", "late"), [("fault", False), ("child-faults", True)])
+def test_only_a_forked_child_has_objects_from_before(scene, script, ending, late):
+    (scene.folder / "pack.py").write_text(
+        "from dbgctl_api import *\n"
+        "PACK = Pack('a', objects=[ObjectType('thing', destroy=[Function('step')])])"
+    )
+
+    result = scene.launch("--pack", "pack.py", "--", script(f"./runner {ending}; true")).finish()
+
+    assert result.status == 1, result
+    assert ("came late" in str(scene.report()["notes"])) == late
 
 
 def test_a_crash_under_a_pushed_script_on_the_phone(dbgctl, phone, build, tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -63,6 +64,10 @@ class Subject(ABC):
 
     def add_output(self, report: model.Report) -> None:  # noqa: B027
         """Add the end of what the last run printed."""
+
+    def output_set_aside(self, superseded: Callable[[], bool]) -> AbstractContextManager[None]:
+        """Keep the last run's output through another run, unless that has superseded it."""
+        return nullcontext()
 
     def collect(self, bundle: Path) -> list[str]:
         """Put the last run's files into the bundle. Return notes on those that are missing."""

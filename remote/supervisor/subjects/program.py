@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from lldbscripts.packs import load_packs
@@ -103,6 +105,16 @@ class ProgramSubject(Subject):
         if "output" not in report:
             tails = zip(("stdout", "stderr"), self._staged.output_tail(_OUTPUT_KEPT), strict=True)
             report["output"] = {name: text for name, text in tails if text}
+
+    @contextmanager
+    def output_set_aside(self, superseded: Callable[[], bool]) -> Iterator[None]:
+        """Keep the last run's output through another run, unless that has superseded it."""
+        self._staged.rename_output("", ".kept")
+        try:
+            yield
+        finally:
+            if not superseded():
+                self._staged.rename_output(".kept", "")
 
     def collect(self, bundle: Path) -> list[str]:
         """Fetch the output and what `pull` names. Return notes on what is missing."""

@@ -23,6 +23,10 @@ __attribute__((noinline)) void fault(void) { *(volatile int *)0x10 = step(41); }
 
 static void handle(int number) { handled++; }
 
+static void leave(int number) { _exit(128 + number); }
+
+static void send_again(int number) { signal(number, SIG_DFL), raise(number); }
+
 static void on_threads(int count, void *(*work)(void *)) {
   pthread_t threads[count];
   for (int i = 0; i < count; i++) pthread_create(&threads[i], NULL, work, NULL);
@@ -116,6 +120,8 @@ int main(int argc, char **argv) {
   ON("exec") replacing(NULL);
   ON("thread-exec") on_threads(1, replacing);
   ON("fault") fault();
+  ON("handler-exits") signal(SIGSEGV, leave), fault();
+  ON("handler-raises") signal(SIGSEGV, send_again), fault();
   ON("abort") step(41), abort();
   ON("child-faults") in_a_child(fault);
   ON("use-after-free") {
