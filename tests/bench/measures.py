@@ -260,10 +260,10 @@ def faults(bench):
         assert "exited with status = 0" in output, output
         return took
 
-    seconds(0)
-    ours = seconds(10_000) - seconds(0)
-    stock_seconds(0)
-    stock = stock_seconds(10_000) - stock_seconds(0)
+    seconds(0), stock_seconds(0)  # each side fills its cache
+    ours, stock = _in_turn(
+        lambda: seconds(10_000) - seconds(0), lambda: stock_seconds(10_000) - stock_seconds(0)
+    )
     yield Row("10,000 handled SIGBUS faults", ours, stock, "ratio", 1.2)
 
 
