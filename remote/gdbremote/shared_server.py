@@ -56,7 +56,7 @@ class SharedServer:
     """Sorts the server's packets into replies and `events`, which end with None."""
 
     def __init__(self, server: socket.socket, trace: Callable[[str], None] | None = None) -> None:
-        self.events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        self.events: queue.Queue[Event | None] = queue.Queue()
         self.lost = False
         self.last_heard = time.monotonic()
         self.running: set[int] = set()
@@ -71,7 +71,7 @@ class SharedServer:
 
     def ask(self, batch: list[bytes], timeout: float = _TIMEOUT) -> list[bytes]:
         """Send requests in one go, and return their replies. A resume's reply is the next stop."""
-        inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        inbox: queue.Queue[bytes] = queue.Queue()
         self.send([(request, inbox.put) for request in batch])
         replies: list[bytes] = []
         deadline = time.monotonic() + timeout

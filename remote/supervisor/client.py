@@ -37,7 +37,7 @@ _BOOTSTRAP = (
 _MOST_SIGNALS = 3  # after which the user is no longer kept waiting
 
 Result = Report | DbgctlError
-_Inbox = queue.SimpleQueue[tuple["_Supervisor", Event | Result]]
+_Inbox = queue.Queue[tuple["_Supervisor", Event | Result]]
 
 
 def run(plan: Plan, progress: Progress) -> Report:
@@ -50,7 +50,7 @@ def run(plan: Plan, progress: Progress) -> Report:
 
 def run_all(plans: list[Plan], progress_for: Callable[[Plan], Progress]) -> list[Result]:
     """Run plans side by side, and return the result of each."""
-    inbox: _Inbox = queue.SimpleQueue()
+    inbox: _Inbox = queue.Queue()
     supervisors: list[_Supervisor] = []
     results: dict[_Supervisor, Result] = {}
     prompts = any(plan.interactive for plan in plans)

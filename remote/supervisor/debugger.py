@@ -86,7 +86,7 @@ class Debugger:
 
     def __init__(self, lldb: HostLldb, *, interactive: bool, terminal_group: int | None) -> None:
         self.version = lldb.version
-        self._inbox: queue.SimpleQueue[ToSupervisor | Disconnected | None] = queue.SimpleQueue()
+        self._inbox: queue.Queue[ToSupervisor | Disconnected | None] = queue.Queue()
         self.interactive = interactive
         self.stopped = False
         self.last_heard: float | None = None
