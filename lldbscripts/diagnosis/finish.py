@@ -7,7 +7,6 @@ import copy
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import cast
 
 from ..linux.maps import NULL_PAGE
@@ -17,7 +16,7 @@ from .causes.match import broad_causes
 from .causes.unknown import unknown_error
 from .context import Rule, RuleContext, Runtime
 from .finding import LastResort, checked
-from .guard import failure_text, in_a_thread
+from .guard import alarm, failure_text, time_limit
 from .owners import fit_to_stack
 from .ranking import add_last_resort, is_unexplained, merge, rank
 from .rules import RULES
@@ -38,14 +37,10 @@ def finish_report(report: Report, packs: Sequence[Runtime], rules: Sequence[Rule
     if report["source"] == "text" and groups:  # a log can hold one crash thousands of times
         report["groups"] = groups
         indexes = [index for group in groups for index in _examples(group, crashes)]
-    # Users' rules get a copy, which they are free to change.
-    spare = copy.deepcopy(report) if any(pack.file and pack.rules for pack in packs) else report
-    contexts = [
-        (RuleContext(report, index, packs), RuleContext(spare, index, packs))
-        for index in indexes or [None]
-    ]
+    contexts = [RuleContext(report, index, packs) for index in indexes or [None]]
+    copies = {pack.file: copy.deepcopy(report) for pack in packs if pack.file and pack.rules}
     with contextlib.redirect_stdout(sys.stderr):  # a pack's print() must not spoil --json
-        report["findings"] = [found for pair in contexts for found in _judge(*pair, rules)]
+        report["findings"] = [found for ctx in contexts for found in _judge(ctx, rules, copies)]
 
 
 def fullest(indexes: Iterable[int], crashes: list[Crash]) -> int:
@@ -74,11 +69,11 @@ def _variant(crash: Crash) -> object:
     return crash.get("signal"), crash.get("code"), is_null, re.sub(r"0x\w+|\d+", "", said)
 
 
-def _judge(ctx: RuleContext, spare: RuleContext, rules: Sequence[Rule]) -> list[Finding]:
+def _judge(ctx: RuleContext, rules: Sequence[Rule], copies: dict[str, Report]) -> list[Finding]:
     results = [found for rule in rules for found in _apply(_GENERIC, rule, ctx)]
     for pack in ctx.packs:
-        if pack.file:
-            results += _apply_users(pack, spare, ctx.report)
+        if pack.file in copies:
+            results += _apply_users(pack, ctx, copies[pack.file])
         else:
             results += [found for rule in pack.rules for found in _apply(pack, rule, ctx)]
     findings = merge(results, ctx.live)
@@ -103,32 +98,29 @@ def _fit_to_report(ctx: RuleContext, found: Finding) -> None:
         found.setdefault("command", ctx.live_command())
 
 
-def _run(rule: Rule, ctx: RuleContext) -> list[Finding]:
-    return checked(rule(ctx))
-
-
 def _apply(pack: Runtime, rule: Rule, ctx: RuleContext) -> list[Finding]:
     try:
-        return _run(rule, ctx)
+        return checked(rule(ctx))
     except Exception as error:  # noqa: BLE001 - no rule may cost captured evidence
         _note_failure(ctx.report, pack, rule, error)
         return []
 
 
-def _apply_users(pack: Runtime, spare: RuleContext, report: Report) -> list[Finding]:
+def _apply_users(pack: Runtime, ctx: RuleContext, own_copy: Report) -> list[Finding]:
+    """Run a user's rules, on a report that they are free to change."""
     results: list[Finding] = []
     for rule in pack.rules:
         if pack.file in _timed_out:
             break
-        outcome = in_a_thread(partial(_run, rule, spare))
-        if isinstance(outcome, TimeoutError):
-            _timed_out[pack.file] = rule, outcome
-        elif isinstance(outcome, BaseException):
-            _note_failure(report, pack, rule, outcome)
-        else:
-            results += outcome
+        try:
+            with alarm(), time_limit():
+                results += checked(rule(RuleContext(own_copy, ctx.index, ctx.packs)))
+        except TimeoutError as error:
+            _timed_out[pack.file] = rule, error
+        except BaseException as error:  # noqa: BLE001
+            _note_failure(ctx.report, pack, rule, error)
     if pack.file in _timed_out:
-        _note_failure(report, pack, *_timed_out[pack.file])
+        _note_failure(ctx.report, pack, *_timed_out[pack.file])
     return results
 
 

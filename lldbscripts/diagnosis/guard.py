@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import queue
 import re
+import signal
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any, Callable, TypeVar
+from typing import Any
 
 PACK_MODULE = "dbgctl_pack_"  # how the module of each user's pack is named
 _MOST_SECONDS = 10
 _TOO_LONG = f"it ran for over {_MOST_SECONDS} s"
 _BRACKETS = re.compile(r"\[[^\[\]]*\]")
 _ALSO_FIT = {"float": "int", "bool": "int", "tuple": "list", "Rule": "Callable", "None": "NoneType"}
-
-Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
@@ -43,22 +41,22 @@ def time_limit() -> Iterator[None]:
         sys.settrace(previous)
 
 
-def in_a_thread(work: Callable[[], Result]) -> Result | BaseException:
-    """Return what the work returns or raises. Work that blocks is left behind."""
-    outcome: queue.SimpleQueue[Result | BaseException] = queue.SimpleQueue()
-
-    def run() -> None:
+@contextlib.contextmanager
+def alarm() -> Iterator[None]:
+    """Raise TimeoutError in any code, even a wait or a regular expression, if a signal can."""
+    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+        handler, pending = signal.signal(signal.SIGALRM, _ring), signal.alarm(_MOST_SECONDS)
         try:
-            with time_limit():
-                outcome.put(work())
-        except BaseException as error:  # noqa: BLE001 - Ctrl-C goes to the main thread
-            outcome.put(error)
+            yield
+        finally:
+            signal.alarm(pending)
+            signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+    else:
+        yield
 
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return outcome.get(timeout=_MOST_SECONDS + 1)
-    except queue.Empty:
-        return TimeoutError(_TOO_LONG)
+
+def _ring(number: int, frame: FrameType | None) -> None:
+    raise TimeoutError(_TOO_LONG)
 
 
 def is_declared_by_a_user() -> bool:

@@ -71,6 +71,18 @@ def test_its_absent_runtime_is_folded_like_a_shipped_one(dbgctl, build, pack):
     assert "mylib.reserve.size" not in result.stdout
 
 
+def test_a_probe_in_libc_does_not_show_that_its_runtime_is_there(dbgctl, program, pack):
+    cause = "KnownCause('n', 'out-of-memory', 'Full.', 'Free.', '', [Signs(log='pool is full')])"
+    fields = f"marks=['a_f'], probes=[ProbeDef('fprintf')], causes=[{cause}]"
+    pack.write_text(f"from dbgctl_api import *\nPACK = Pack('a', {fields})")
+
+    command = ("sh", "-c", f"echo pool is full >&2; {program} 8192 x")
+    result = dbgctl("run-until-crash", "--pack", pack, "--", *command, device="local")
+
+    assert result.probe("fprintf")["state"] == "armed", result
+    assert [found["kind"] for found in result.report["findings"]] == ["null-dereference"]
+
+
 def test_its_rules_read_pasted_text(dbgctl, pack):
     rule = "lambda ctx: [finding('mine', ctx.seen, ctx.signal, [], 'Ask me.')]"
     pack.write_text(f"{HEAD}PACK = Pack('mine', rules=[{rule}])")
@@ -129,9 +141,10 @@ def test_an_interrupt_that_one_raises_at_a_hit_is_noted(dbgctl, program, pack):
     assert f"KeyboardInterrupt() at {pack}:3" in result.report["notes"][0], result
 
 
-def test_a_rule_that_blocks_is_left_behind_and_not_run_again(dbgctl, program, pack):
-    rule = "def stuck(ctx):\n  open(__file__ + '.calls', 'a').write('x')\n  time.sleep(3600)"
-    pack.write_text(f"{HEAD}import time\n{rule}\nPACK = Pack('a', rules=[stuck])")
+@pytest.mark.parametrize("call", ["time.sleep(3600)", "re.match('(a+)+$', 'a' * 60 + 'b')"])
+def test_a_rule_that_blocks_is_stopped_and_not_run_again(dbgctl, program, pack, call):
+    rule = f"def stuck(ctx):\n  open(__file__ + '.calls', 'a').write('x')\n  {call}"
+    pack.write_text(f"{HEAD}import re, time\n{rule}\nPACK = Pack('a', rules=[stuck])")
 
     result = dbgctl("run-until-crash", "--pack", pack, "--", program, 8192, "x", device="local")
 

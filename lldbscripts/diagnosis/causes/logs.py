@@ -8,7 +8,7 @@ from ...linux.maps import NULL_PAGE
 from ...report.model import Confidence, FailedCall
 from ...report.origins import any_glob
 from ..authors import is_memory_error
-from ..context import RuleContext
+from ..context import RuleContext, Runtime
 from ..last_words import aborted, last_words, thrown
 
 _LONGEST_LINE = 2000
@@ -90,9 +90,11 @@ def as_logged_cause(ctx: RuleContext, pack: str) -> Confidence | None:
 def is_loaded(ctx: RuleContext, pack: str) -> bool:
     """Return whether a live run saw a pack's runtime in the process."""
     probes, modules = ctx.report.get("probes", []), ctx.report.get("modules", [])
-    armed = any(each.get("pack") == pack and each.get("state") == "armed" for each in probes)
-    fatal_log = next((each.fatal_log for each in ctx.packs if each.name == pack), "")
-    aborted_in_it = fatal_log and re.search(fatal_log, last_words(ctx))
+    runtime = next((each for each in ctx.packs if each.name == pack), Runtime(pack))
+    own = (each for each in probes if each.get("pack") == pack and each.get("state") == "armed")
+    # A user's pack may also probe a function that every process has.
+    armed = any(not runtime.file or each["at"] in runtime.marks for each in own)
+    aborted_in_it = runtime.fatal_log and re.search(runtime.fatal_log, last_words(ctx))
     return bool(armed or aborted_in_it or any(pack in each.get("runtimes", []) for each in modules))
 
 
