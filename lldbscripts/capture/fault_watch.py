@@ -18,7 +18,7 @@ from ..linux import signals
 from ..linux.signals import Signal
 from ..probes.engine import Engine
 from ..probes.sites import Handler
-from ..process.commands import PacketFiles
+from ..process.commands import PacketFiles, send_packet
 from ..process.frame import StackFrame
 from ..process.inferior import Inferior
 from ..process.library import Library
@@ -99,6 +99,8 @@ class FaultWatch:
         if not signalled:
             return None
         status = PacketFiles(inferior.target).read(f"/proc/{inferior.pid}/status") or b""
+        if not status and not (send_packet(inferior.target, "qC") or "").startswith("QC"):
+            return None  # it has been killed since, so nothing tells whether it had a handler
         faults = (self._judge_signal(inferior, *each, status) for each in signalled)
         return next(filter(None, faults), None)
 

@@ -128,7 +128,7 @@ class ProcessTree:
             member.executable = self._executable(member.pid)
             return None if lent else self._offer(member)
         if lent:  # lldb may lose it to a kill before it has judged the stop
-            self._judge(member, {stop.signal} - {SIGTRAP})
+            self._is_fatal(member, {stop.signal} - {SIGTRAP})
             return None
         signals = {}
         for thread in self._threads(stop):
@@ -137,13 +137,11 @@ class ProcessTree:
                 self._forked(member, int(thread.fields[reason][1:].partition(b".")[0], 16))
             elif reason in (b"signal", b"breakpoint"):
                 signals[thread.tid] = thread.signal
-        if self._judge(member, set(signals.values())):
+        if self._is_fatal(member, set(signals.values())):
             self.crashed = self.crashed or member
         elif member is self._awaited:
             self.lent = member
         else:
-            faults = (number for number in signals.values() if number in CRASH_SIGNALS)
-            member.handled = next(faults, member.handled)
             self.server.resume(stop.pid, stop.resume_with(signals) + b";c:p%x.-1" % stop.pid)
         return None
 
@@ -173,14 +171,16 @@ class ProcessTree:
         else:
             self.server.resume(member.pid, b"vCont;c:p%x.-1" % member.pid)
 
-    def _judge(self, member: Member, signals: set[int]) -> bool:
-        """Return whether a stop may be fatal. It is kept as `fatal` only if that is certain."""
+    def _is_fatal(self, member: Member, signals: set[int]) -> bool:
+        """Judge a stop's signals. A process that has been killed since gives no answer."""
         faults = signals.intersection(CRASH_SIGNALS)
         status = self._read(f"/proc/{member.pid}/status") if faults else b""
-        fatal = any(not survives(status, number) for number in faults)
-        if fatal and status:
+        if status and any(not survives(status, number) for number in faults):
             member.fatal = member.stop
-        return fatal
+            return True
+        if status and member is not self.lent:
+            member.handled = min(faults)
+        return False
 
     def _read(self, path: str) -> bytes:
         (opened,) = self.server.ask([b"vFile:open:%s,0,0" % _hex(path)]) or [b""]

@@ -22,7 +22,7 @@ from remote.supervisor.failures import TransientAttachError
 from remote.supervisor.run import Run, SupervisedRun
 from remote.supervisor.session import DeviceSession
 from remote.supervisor.subjects import Debuggee
-from remote.supervisor.tree_run import Suspect, TreeRun
+from remote.supervisor.tree_run import Suspects, TreeRun
 
 _ATTACH_RETRIES = 10
 
@@ -41,7 +41,7 @@ class JobRunner:
         self._bundle = BundleWriter(plan, progress, self._strategy)
         self._cleanup = ExitStack()
         self._attach_retries = _ATTACH_RETRIES
-        self._suspect = Suspect()
+        self._suspects = Suspects()
 
     def execute(self) -> Report:
         """Make the runs, and return the bundle's report. Raises DbgctlError if nothing ran."""
@@ -103,7 +103,7 @@ class JobRunner:
             self._progress(Status(trial.purpose))
         self._debuggers.current().note(f"run {number or 'again'} {trial.purpose}")
         parts = session, self._debuggers, self._cancel, armed
-        run: Run = TreeRun(*parts, self._suspect) if debuggee.tree else SupervisedRun(*parts)
+        run: Run = TreeRun(*parts, self._suspects) if debuggee.tree else SupervisedRun(*parts)
         run.on_captured = partial(self._bundle.save_core, trial)
         try:
             server = session.servers.take()

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from lldbscripts.linux.signals import SIGABRT, SIGKILL, signal_name
@@ -37,10 +37,10 @@ _UTILITIES = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/system/", "/apex/"
 
 
 @dataclass
-class Suspect:
-    """The process that crashed, or may have, without lldb in an earlier run of the job."""
+class Suspects:
+    """The processes that crashed, or may have, without lldb in an earlier run of the job."""
 
-    lineage: Lineage | None = None
+    lineages: set[Lineage] = field(default_factory=set)
 
 
 class TreeRun(Run):
@@ -52,10 +52,10 @@ class TreeRun(Run):
         debuggers: DebuggerPool,
         cancel: Cancel,
         on_armed: Callable[[], None],
-        suspect: Suspect,
+        suspects: Suspects,
     ) -> None:
         super().__init__(session, debuggers, cancel, on_armed)
-        self._suspect = suspect
+        self._suspects = suspects
         self._probed: Counter[str] = Counter()
         self._deadline = self._grace = float("inf")
         self._unprobed = False  # the crash was in a process that had no probes
@@ -77,7 +77,7 @@ class TreeRun(Run):
 
     def _repeat(self, request: RunRequest) -> None:
         session = self._session
-        again = TreeRun(session, self._debuggers, self._cancel, self._on_armed, self._suspect)
+        again = TreeRun(session, self._debuggers, self._cancel, self._on_armed, self._suspects)
         again.on_captured = self.on_captured
         with suppress(Cancelled, DbgctlError):
             session.subject.add_output(self.report)
@@ -95,7 +95,7 @@ class TreeRun(Run):
             self._unprobed = again._unprobed
             self._note("The command ran twice: the first run showed which child faults.")
         else:
-            self._note("The command ran a second time, and that child did not crash.")
+            self._note("The command ran a second time, and the fault did not show as a crash.")
 
     def _run_tree(self, server: RunningServer, request: RunRequest) -> Report:
         with self._cancel.interruptible():
@@ -120,8 +120,8 @@ class TreeRun(Run):
 
     def _wanted(self, member: Member) -> bool:
         """Return whether a process that has just begun gets the probes."""
-        if self._suspect.lineage is not None:
-            return member.lineage == self._suspect.lineage
+        if self._suspects.lineages:
+            return member.lineage in self._suspects.lineages
         if not member.lineage.execs or is_shell(member.name):
             return False
         utility = member.executable.startswith(_UTILITIES) and not member.name.startswith("python")
@@ -191,8 +191,7 @@ class TreeRun(Run):
         """Capture the crash of a process that lldb did not have."""
         run = self._debug(tree, member, {**request, "faulted": True}, lambda: False)
         self._take(run)
-        failures.add_uncaptured_fault(self.report, member.stop)
-        self._unprobed, self._suspect.lineage = True, member.lineage
+        self._unprobed, self._suspects.lineages = True, {member.lineage}
         # debuggerd's handler sends a fault again with its address, and others do not.
         resent = any("fault_address" not in crash for crash in self.report["crashes"])
         self._handled = resent and member.handled not in (None, SIGABRT)
@@ -263,16 +262,14 @@ class TreeRun(Run):
             self._note(f"Still running when the command had ended, and then killed: {names}.")
 
     def _doubt(self, members: list[Member]) -> None:
-        """Suspect a process whose handler may have hidden a crash, since it then ended badly."""
-        for member in members:
-            if member.handled and member.ending not in (None, _CLEAN):
-                self._handled, self._suspect.lineage = True, member.lineage
-                self._count_unwatched(1)
-                return self._note(
-                    f"Process {member.pid} ({member.name}) handled {signal_name(member.handled)} "
-                    "while lldb did not have it, and then did not end cleanly."
-                )
-        return None
+        """Suspect each process whose handler may have hidden a crash, since it then ended badly."""
+        doubted = [each for each in members if each.handled and each.ending not in (None, _CLEAN)]
+        if doubted:
+            self._handled = True
+            self._suspects.lineages = {each.lineage for each in doubted}
+            self._count_unwatched(len(doubted))
+            names = ", ".join(sorted({each.name for each in doubted}))
+            self._note(f"Handled a fault without lldb, and then did not end cleanly: {names}.")
 
     def _count_unwatched(self, count: int) -> None:
         self.report["unwatched_children"] = self.report.get("unwatched_children", 0) + count

@@ -100,11 +100,22 @@ def test_a_child_that_is_killed_at_its_crash(scene, script, first, delay):
 
 @pytest.mark.parametrize("handler", ["handler-exits", "handler-raises"])
 def test_a_handler_hides_no_crash_beside_another_process(scene, script, handler):
-    result = scene.launch("--runs", 1, "--", script(f"{LLDB_IS_BUSY}; ./runner {handler}; true"))
+    command = script(f"{LLDB_IS_BUSY}; ./runner recovers; ./runner {handler}; true")
 
-    assert result.finish().status == 1
+    result = scene.launch("--runs", 1, "--", command).finish()
+
+    assert result.status == 1, result
     (crash,) = scene.report()["crashes"]
     assert (crash["fault_address"], crash["frames"][0]["function"]) == ("0x10", "fault")
+
+
+def test_children_that_are_killed_amid_handled_faults_have_not_crashed(scene, script):
+    start = './runner keeps-recovering & all="$all $!"'
+    command = script(f"for _ in 1 2 3; do {start}; done; sleep 1.5; kill -9 $all; wait; true")
+
+    result = scene.launch("--runs", 3, "--", command).finish()
+
+    assert (result.status, scene.report()["crashes"]) == (0, []), result
 
 
 @pytest.mark.parametrize(("ending", "status"), [("fault", 1), ("handler-exits", 0)])

@@ -2,6 +2,7 @@
 // With a second argument it first waits for a file of that name.
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +27,15 @@ static void handle(int number) { handled++; }
 static void leave(int number) { _exit(128 + number); }
 
 static void send_again(int number) { signal(number, SIG_DFL), raise(number); }
+
+static sigjmp_buf safety;
+
+static void jump_back(int number) { siglongjmp(safety, 1); }
+
+static void recover(void) {
+  signal(SIGSEGV, jump_back);
+  if (!sigsetjmp(safety, 1)) fault();
+}
 
 static void on_threads(int count, void *(*work)(void *)) {
   pthread_t threads[count];
@@ -122,6 +132,8 @@ int main(int argc, char **argv) {
   ON("fault") fault();
   ON("handler-exits") signal(SIGSEGV, leave), fault();
   ON("handler-raises") signal(SIGSEGV, send_again), fault();
+  ON("recovers") return recover(), 3;
+  ON("keeps-recovering") for (;;) recover(), usleep(500);
   ON("abort") step(41), abort();
   ON("child-faults") in_a_child(fault);
   ON("use-after-free") {
