@@ -30,6 +30,7 @@ from remote.supervisor.watchdog import LinkWatch, StallWatch
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2.0  # for children that outlive the program
 _HOLD_SECONDS = 5.0
+_DYING_SECONDS = 2.0  # requests for a killed process fail before the server tells of its end
 _MOST_PROBED = 8  # processes of one program in a run; lldb needs a moment for each
 _KILLED = Ending(signalled=True, number=SIGKILL)
 _CLEAN = Ending(signalled=False, number=0)
@@ -220,6 +221,9 @@ class TreeRun(Run):
         request = {**request, "pid": member.pid, "owned": True}
         del request["launch"]
         run.execute_on(lambda: tree.connect(member), None, request)
+        until_told = time.monotonic() + _DYING_SECONDS
+        while run.error and not member.ending and time.monotonic() < until_told:
+            time.sleep(_POLL_SECONDS)
         killed = member.ending == _KILLED
         if killed or member is tree.crashed:
             failures.add_uncaptured_fault(run.report, member.fatal, fatal=True)
