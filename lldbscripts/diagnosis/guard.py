@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import re
 import signal
 import sys
@@ -75,12 +76,17 @@ def check_fields(declared: Any) -> None:
 def _fits(value: object, hint: str) -> bool:
     if hint.startswith("Sequence[") and isinstance(value, (list, tuple)):
         return all(_fits(each, hint.removeprefix("Sequence[").split("]")[0]) for each in value)
+    allowed, kinds = _type_names(hint), {kind.__name__ for kind in type(value).__mro__}
+    return bool(allowed & kinds) or ("Callable" in allowed and callable(value))
+
+
+@functools.cache
+def _type_names(hint: str) -> frozenset[str]:
+    """Return the names of the types that an annotation allows, without their parameters."""
     while "]" in hint:
         hint = _BRACKETS.sub("", hint)
-    allowed = set(re.findall(r"\w+", hint.partition("[")[0]))
-    allowed |= {_ALSO_FIT[name] for name in allowed if name in _ALSO_FIT}
-    kinds = {kind.__name__ for kind in type(value).__mro__}
-    return bool(allowed & kinds) or ("Callable" in allowed and callable(value))
+    names = re.findall(r"\w+", hint.partition("[")[0])
+    return frozenset([*names, *(_ALSO_FIT[name] for name in names if name in _ALSO_FIT)])
 
 
 def failure_text(error: BaseException, own_line: bool = False) -> str:

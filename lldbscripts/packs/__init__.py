@@ -61,7 +61,7 @@ def load_packs(
     for file in dict.fromkeys(Path(os.path.realpath(file)) for file in files):
         try:
             pack = _load(file)
-            for other in (other for other in (*own, *PACKS) if other.name == pack.name):
+            if other := next((each for each in (*own, *PACKS) if each.name == pack.name), None):
                 taken = f"another is named {pack.name!r} ({other.file or 'shipped with dbgctl'})"
                 raise PackError(f"cannot load the pack {file}: {taken}.")
         except PackError as error:

@@ -128,7 +128,7 @@ class ProcessTree:
             member.executable = self._executable(member.pid)
             return None if lent else self._offer(member)
         if lent:  # lldb may lose it to a kill before it has judged the stop
-            self._is_fatal(member, {stop.signal} - {SIGTRAP})
+            self._record_faults(member, {stop.signal} - {SIGTRAP})
             return None
         signals = {}
         for thread in self._threads(stop):
@@ -137,7 +137,7 @@ class ProcessTree:
                 self._forked(member, int(thread.fields[reason][1:].partition(b".")[0], 16))
             elif reason in (b"signal", b"breakpoint"):
                 signals[thread.tid] = thread.signal
-        if self._is_fatal(member, set(signals.values())):
+        if self._record_faults(member, set(signals.values())):
             self.crashed = self.crashed or member
         elif member is self._awaited:
             self.lent = member
@@ -171,8 +171,8 @@ class ProcessTree:
         else:
             self.server.resume(member.pid, b"vCont;c:p%x.-1" % member.pid)
 
-    def _is_fatal(self, member: Member, signals: set[int]) -> bool:
-        """Judge a stop's signals. A process that has been killed since gives no answer."""
+    def _record_faults(self, member: Member, signals: set[int]) -> bool:
+        """Set `fatal` or `handled`, unless it has been killed since. Return whether it is fatal."""
         faults = signals.intersection(CRASH_SIGNALS)
         status = self._read(f"/proc/{member.pid}/status") if faults else b""
         if status and any(not survives(status, number) for number in faults):

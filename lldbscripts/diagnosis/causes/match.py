@@ -102,17 +102,13 @@ def _entries(packs: Sequence[Runtime]) -> Iterator[KnownCause]:
         yield from table
 
 
-def _of_absent_runtimes(ctx: RuleContext) -> dict[int, str]:
-    """Return each cause whose lines another process may have written: its pack, by its id."""
-    if not (ctx.live and ctx.report.get("output", {}).keys() & {"stdout", "stderr"}):
-        return {}  # a logcat is of one process
-    absent = (pack for pack in ctx.packs if pack.marks and not is_loaded(ctx, pack.name))
-    return {
-        id(entry): pack.name
-        for pack in absent
-        for entry in pack.causes
-        if entry.kind != "bad-library"  # which is why it is absent
-    }
+def _absent_runtime(ctx: RuleContext, entry: KnownCause) -> str | None:
+    """Return a cause's pack if its runtime was not seen, so that the line may be another's."""
+    shared = ctx.report.get("output", {}).keys() & {"stdout", "stderr"}  # a logcat is not
+    if not (ctx.live and shared) or entry.kind == "bad-library":  # which is why it is absent
+        return None
+    owners = (pack for pack in ctx.packs if pack.marks and entry in pack.causes)
+    return next((pack.name for pack in owners if not is_loaded(ctx, pack.name)), None)
 
 
 class _Subject:
@@ -128,7 +124,6 @@ class _Subject:
         self._ctx = ctx
         self._after_an_error = may_follow_an_error(ctx)
         self._ended_elsewhere = ended_outside_runtimes(ctx)
-        self._absent = _of_absent_runtimes(ctx)
         self._said = "\n".join([message, *crash.get("causes", [])])
         self._texts = {
             "signal": f"{ctx.signal} {ctx.code}".strip(),
@@ -166,7 +161,7 @@ class _Subject:
                 return None
             signs = replace(signs, confidence="possible")
         if at >= 0 and found.keys() <= {"log", "also"}:
-            absent = self._absent.get(id(entry))
+            absent = _absent_runtime(self._ctx, entry)
             if absent and as_logged_cause(self._ctx, absent) is None:
                 return None
             if absent or self._ended_elsewhere:
